@@ -1,0 +1,1 @@
+"""Where photos and results live: storage, listing, decoding and the table."""

@@ -1,0 +1,1 @@
+"""Bytes of any ordinary photo to upright sRGB pixels."""

@@ -1,0 +1,59 @@
+"""One photo, from bytes or a PIL image, to the views that models take."""
+
+from collections.abc import Iterable
+
+from PIL import Image
+
+from ...errors import PhotoError
+from .colour import adobe_rgb, to_eight_bits, to_srgb
+from .exif import read_exif
+from .formats import Opened, open_photo
+from .photo import Facts, Photo, View
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
+    """Each view is decoded on its own, so that its pixels never depend on which others are wanted."""
+    pixels: dict[View, bytes] = {}
+    facts = None
+    try:
+        for view in views:
+            if isinstance(source, bytes):
+                opened = open_photo(source, None if view.exact else view.side)
+            else:
+                source.load()
+                opened = Opened(source, source.size, read_exif(source))
+            pixels[view], facts = _render(opened, view), _facts(opened)
+    except PhotoError:
+        raise
+    except MemoryError as error:
+        raise PhotoError("too large to decode within the memory limit") from error
+    except Exception as error:  # each codec has its own ways to say that a file is broken
+        raise PhotoError(f"damaged or truncated: {str(error).strip() or type(error).__name__}") from error
+    assert facts, "at least one view is needed"
+    return Photo(facts, pixels)
+
+
+def _facts(opened: Opened) -> Facts:
+    exif = opened.exif
+    width, height = opened.size[::-1] if exif.orientation > 4 else opened.size
+    return Facts(width, height, exif.taken_at, exif.taken_offset, exif.camera)
+
+
+def _render(opened: Opened, view: View) -> bytes:
+    profile = opened.image.info.get("icc_profile") or (adobe_rgb() if opened.exif.adobe_rgb else None)
+    image = to_eight_bits(opened.image)
+    if not view.exact:
+        image = image.reduce((max(1, image.width // (3 * view.side)), max(1, image.height // (3 * view.side))))
+    if opened.exif.orientation in _TURNS:
+        image = image.transpose(_TURNS[opened.exif.orientation])
+    return to_srgb(image.resize((view.side, view.side), Image.Resampling.BICUBIC), profile).tobytes()

@@ -1,0 +1,42 @@
+"""What decoding is asked for, what it gives, and what it refuses."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ...errors import PhotoError
+
+MAX_BYTES = 1 << 30
+MAX_PIXELS = 300_000_000
+
+
+@dataclass(frozen=True)
+class View:
+    """A photo squashed to `side` pixels square. Unless `exact`, the decoder may skip detail that would be lost."""
+
+    side: int
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    width: int  # upright
+    height: int
+    taken_at: datetime | None = None  # the camera's local time
+    taken_offset: str | None = None  # from UTC, such as +02:00
+    camera: str | None = None
+
+
+@dataclass(frozen=True)
+class Photo:
+    facts: Facts
+    pixels: dict[View, bytes]  # side × side × 3, uint8, sRGB
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise PhotoError(f"larger than the limit of {MAX_BYTES >> 30} GiB")
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise PhotoError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")

@@ -1,0 +1,158 @@
+"""Rows from a CSV, TSV, JSON Lines or Parquet file, as people and spreadsheets really save them."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import PurePosixPath
+
+from ..errors import PhotoError, PhotorayError
+from .sources.names import has_photo_extension
+from .storage import store_for
+
+MAX_BYTES = 2 << 30
+PHOTO_COLUMNS = (
+    *("uri", "url", "path", "filepath", "file_path", "image_path", "image_uri", "image_url", "photo_path"),
+    *("photo_url", "file", "filename", "file_name", "image_name", "photo_name", "image", "photo", "picture", "img"),
+    *("key", "name"),
+)
+_HEADER_WITHIN = 50
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    uri: str
+    columns: list[str]  # lower case, with underscores between words
+    rows: Iterator[Row]  # the line number, and one trimmed cell per column
+
+    def find(self, names: Sequence[str]) -> int | None:
+        """The position of the first of `names` that is a column."""
+        name = next((name for name in names if name in self.columns), None)
+        if name and self.columns.count(name) > 1:
+            raise PhotorayError(f"{self.uri} has two columns named '{name}'. Remove or rename one.")
+        return self.columns.index(name) if name else None
+
+
+def _read(uri: str) -> bytes:
+    store = store_for(uri)
+    try:
+        file = store.stat(uri)
+        if file is None:
+            raise PhotorayError(f"{uri} does not exist.")
+        if file.size > MAX_BYTES:
+            raise PhotorayError(f"{uri} is larger than the limit of {MAX_BYTES >> 30} GiB. Split it.")
+        return store.read(uri)
+    except PhotoError as error:
+        raise PhotorayError(f"{uri} {error}.") from error
+
+
+def read_text(uri: str) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(_read(uri), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise PhotorayError(f"{uri} is not a text file. Save it as UTF-8.")
+    return str(text)
+
+
+def read_lines(uri: str) -> Iterator[str]:
+    """Lines with their ends, which may be of any system's kind."""
+    return (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", read_text(uri)))
+
+
+def read_sheet(uri: str, keys: Sequence[str] = PHOTO_COLUMNS, headerless: Sequence[str] = ()) -> Sheet:
+    """The header is the row that names one of `keys`. A file with none may have the `headerless` columns."""
+    suffix = PurePosixPath(uri).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise PhotorayError(f"{uri} is a workbook. Save the sheet as CSV.")
+    if suffix == ".parquet":
+        header, rows = _parquet(uri)
+    elif suffix in (".jsonl", ".ndjson"):
+        header, rows = _json_lines(uri)
+    else:
+        header, rows = _delimited(uri, keys, headerless)
+    columns = [_column_name(cell) for cell in header]
+    if not set(columns) & set(keys):
+        raise PhotorayError(f"{uri} has no column that names the photos. Call it 'file', 'path' or 'uri'.")
+    return Sheet(uri, columns, _tidy(uri, rows, header))
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+
+
+def _tidy(uri: str, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
+    width, repeated_header = len(header), [cell.strip() for cell in header]
+    for line, cells in rows:
+        cells = [cell.strip() for cell in cells]
+        if any(cells[width:]):
+            raise PhotorayError(
+                f"{uri}, line {line}, has {len(cells)} cells under {width} columns. "
+                "Put quotes around values that hold the separator."
+            )
+        if any(cells) and cells != repeated_header:
+            yield line, cells[:width] + [""] * (width - len(cells))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None or value != value else str(value)
+
+
+def _parquet(uri: str) -> tuple[list[str], Iterator[Row]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(_read(uri)))
+    except pa.ArrowException as error:
+        raise PhotorayError(f"{uri} is not a Parquet file: {error}") from error
+    names = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+    records = (record for batch in file.iter_batches(columns=names) for record in batch.to_pylist())
+    return names, enumerate(([_cell(value) for value in record.values()] for record in records), 1)
+
+
+def _json_lines(uri: str) -> tuple[list[str], Iterator[Row]]:
+    def records() -> Iterator[tuple[int, dict[str, object]]]:
+        for number, line in enumerate(read_lines(uri), 1):
+            if line.strip():
+                try:
+                    yield number, {**json.loads(line)}
+                except (ValueError, TypeError) as error:
+                    raise PhotorayError(f"{uri}, line {number}, is not a JSON object.") from error
+
+    names = list({name: None for _, record in records() for name in record})
+    return names, ((number, [_cell(record.get(name)) for name in names]) for number, record in records())
+
+
+def _delimited(uri: str, keys: Sequence[str], headerless: Sequence[str]) -> tuple[list[str], Iterator[Row]]:
+    lines = read_lines(uri)
+    top = list(islice(lines, _HEADER_WITHIN))
+    splits = [
+        (start, separator, next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []))
+        for start, line in enumerate(top)
+        for separator in "\t;|,"
+    ]
+    headers = [split for split in splits if any(_column_name(cell) in keys for cell in split[2])]
+    bare = [split for split in splits if len(split[2]) == len(headerless) > 0 and has_photo_extension(split[2][0])]
+    if headers:
+        # A title may be a column's name too, but the header has more cells.
+        start, separator, header = max(headers, key=lambda split: (sum(map(bool, split[2])), len(split[2])))
+        start += 1
+    elif bare:
+        (start, separator, _), header = bare[0], list(headerless)
+    else:
+        return [], iter(())
+
+    def rows() -> Iterator[Row]:
+        reader = csv.reader(chain(top[start:], lines), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield start + reader.line_num, cells
+        except csv.Error as error:
+            raise PhotorayError(f"{uri}, line {start + reader.line_num}: {error}. Check its quotes.") from error
+
+    return header, rows()

@@ -1,0 +1,1 @@
+"""Listing the photos of a folder, glob, tar shard or manifest."""

@@ -1,0 +1,166 @@
+"""One source, as the user typed it, to a stream of photos."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from ...errors import PhotoError, PhotorayError, UsageError
+from ..decoding.photo import check_bytes
+from ..storage import File, Walk, canonical, is_local, store_for
+from ..threads import batched, map_ahead
+from .manifests import MANIFEST_SUFFIXES, read_manifest
+from .names import PHOTO, SHARD, SIGNATURE_BYTES, UNKNOWN, kind_of, starts_like_a_photo
+from .shards import ShardIndex
+
+_REQUESTS_AT_ONCE = 32
+_WILDCARD = re.compile(r"[*?\[{]")
+_NUMBER_RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
+
+
+class Listed(NamedTuple):
+    uri: str
+    size: int
+    version: str
+    id: str | None = None
+    shard: str | None = None  # with `offset`, where a tar member's bytes lie
+    offset: int = 0
+    problem: str | None = None  # why it cannot be read for now, where listing already showed that
+
+    def read(self) -> bytes:
+        if self.problem:
+            raise PhotoError(self.problem, transient=True)
+        check_bytes(self.size)
+        if self.shard:
+            return store_for(self.shard).read(self.shard, self.offset, self.size) if self.size else b""
+        return store_for(self.uri).read(self.uri)
+
+
+def locate(uri: str, own_id: str | None = None) -> Listed:
+    """A file that was named rather than found."""
+    try:
+        file = store_for(uri).stat(uri)
+    except PhotoError as error:
+        return Listed(uri, 0, "", own_id, problem=str(error))
+    return Listed(*file, own_id) if file else Listed(uri, 0, "", own_id, problem="there is no such file")
+
+
+class Source:
+    """A folder, glob, photo, tar shard or manifest. The counts and gaps are final once `photos` has ended."""
+
+    def __init__(self, location: str) -> None:
+        if not location.strip():
+            raise UsageError("A source is empty text. Give a folder, file or URL.")
+        self.name = canonical(location)
+        self.skipped: Counter[str] = Counter()
+        self.gaps = Walk()
+        self._store = store_for(self.name)
+        try:
+            self._file = self._store.stat(self.name)
+        except PhotoError as error:
+            if not self._store.is_folder(self.name):  # a policy may allow listing a prefix and no more
+                raise PhotorayError(f"{self.name} {error}.") from error
+            self._file = None
+        self._is_folder = not self._file and self._store.is_folder(self.name)
+        self._is_manifest = bool(self._file) and self.name.lower().endswith(MANIFEST_SUFFIXES)
+        if not (self._file or self._is_folder or _WILDCARD.search(self.name)):
+            raise PhotorayError(f"{self.name} does not exist or is empty. Check the path, and that it is mounted.")
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether a photo below `name` that was not listed is really gone."""
+        return self._is_folder or (bool(self._file) and kind_of(self.name.rpartition("/")[2]) == SHARD)
+
+    def photos(
+        self, shards: ShardIndex | None = None, known: Callable[[str], bool] = lambda uri: False
+    ) -> Iterator[Listed]:
+        """`known` tells which URIs are photos already, which spares a look at files of unknown type."""
+        found = False
+        for batch in batched(self._entries(), 256):
+            photos, doubtful = [], []
+            for entry, kind in batch:
+                if kind == PHOTO or entry.problem or (kind == UNKNOWN and known(entry.uri)):
+                    photos.append(entry)
+                elif kind in (SHARD, UNKNOWN):
+                    doubtful.append((entry, kind, shards or ShardIndex()))
+                else:
+                    self.skipped[kind] += 1
+            inspected = map_ahead(lambda doubt: self._inspect(*doubt), doubtful, _REQUESTS_AT_ONCE)
+            for more, skipped in chain([(photos, [])], inspected):
+                self.skipped.update(skipped)
+                found = found or bool(more)
+                yield from more
+        if self.name in self.gaps.unreadable and self._is_folder:
+            raise PhotorayError(f"Cannot list {self.name}. Check its permissions.")
+        if not found:
+            others = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items())
+            raise PhotorayError(f"No photos in {self.name}" + (f" (only {others})." if others else "."))
+
+    def _entries(self) -> Iterator[tuple[Listed, str]]:
+        if self._is_folder:
+            yield from _classify(self._store.walk(self.name, self.gaps), self.name)
+        elif not self._file:
+            base = _WILDCARD.split(self.name)[0].rpartition("/")[0]
+            for pattern in _expand_ranges(self.name[len(base) + 1 :]):
+                if _WILDCARD.search(pattern):
+                    yield from _classify(self._store.glob(base or "/", pattern), base)
+                else:
+                    yield _named(locate(canonical(f"{base}/{pattern}")))
+        elif self._is_manifest:
+            yield from map(_named, _locate_all(read_manifest(self.name)))
+        else:
+            yield _named(Listed(*self._file))
+
+    def _inspect(self, entry: Listed, kind: str, shards: ShardIndex) -> tuple[list[Listed], list[str]]:
+        """The photos in a shard or a file of unknown type, and a reason for everything else in it."""
+        try:
+            if kind == UNKNOWN:
+                head = store_for(entry.uri).read(entry.uri, 0, SIGNATURE_BYTES)
+                return ([entry], []) if starts_like_a_photo(head) else ([], ["other files"])
+            members, damage = shards.members(File(entry.uri, entry.size, entry.version))
+        except PhotoError as error:
+            if kind == UNKNOWN:
+                return [], ["unreadable files of unknown type"]
+            members, damage = [], str(error)
+        kinds = [kind_of(member.name) for member in members]
+        photos = [
+            Listed(f"{entry.uri}/{member.name}", member.size, entry.version, None, entry.uri, member.offset)
+            for member, kind in zip(members, kinds, strict=True)
+            if kind == PHOTO
+        ]
+        if damage:
+            self.gaps.unreadable.append(entry.uri)
+            photos.append(entry._replace(problem=damage))
+        return photos, ["other files" if kind in (UNKNOWN, SHARD) else kind for kind in kinds if kind != PHOTO]
+
+
+def _classify(files: Iterable[File], root: str) -> Iterator[tuple[Listed, str]]:
+    """Only the path below the root counts: a user may well name a hidden folder as the source."""
+    inside = root + "/"
+    for file in files:
+        below = file.uri[len(inside) :] if file.uri.startswith(inside) else file.uri.rpartition("/")[2]
+        yield Listed(*file), kind_of(below)
+
+
+def _named(entry: Listed) -> tuple[Listed, str]:
+    """What the user names is taken for a photo, whatever it is called."""
+    return entry, SHARD if entry.uri.lower().endswith(".tar") else PHOTO
+
+
+def _locate_all(named: Iterator[tuple[str, str | None]]) -> Iterator[Listed]:
+    for batch in batched(named, 4096):
+        if all(is_local(uri) for uri, _ in batch):
+            yield from (locate(*entry) for entry in batch)
+        else:
+            yield from map_ahead(lambda entry: locate(*entry), batch, _REQUESTS_AT_ONCE)
+
+
+def _expand_ranges(pattern: str) -> Iterator[str]:
+    """WebDataset's notation: shard-{000..012}.tar."""
+    found = _NUMBER_RANGE.search(pattern)
+    if not found:
+        yield pattern
+        return
+    for number in range(int(found[1]), int(found[2]) + 1):
+        yield from _expand_ranges(f"{pattern[: found.start()]}{number:0{len(found[1])}}{pattern[found.end() :]}")

@@ -1,0 +1,47 @@
+"""Telling photos from the other files of an archive."""
+
+import functools
+
+PHOTO, SHARD, UNKNOWN = "photo", "shard", "unknown"
+_EXTENSIONS = {
+    PHOTO: "jpg jpeg jpe jfif mpo png webp avif heic heif hif jxl jp2 j2k jpf jpx tif tiff gif bmp ppm pgm "
+    "dng cr2 cr3 crw nef nrw arw sr2 srf raf orf rw2 rwl pef srw 3fr iiq mrw dcr kdc erf mos x3f",
+    SHARD: "tar",
+    "sidecars": "xmp aae thm pp3 dop on1 cos json txt xml cls lrv",
+    "videos": "mp4 mov m4v avi mkv mts m2ts mpg mpeg webm wmv 3gp flv",
+    "other files": "csv tsv jsonl parquet pdf html md yaml yml py log db ini zip gz tgz npy psd svg wav mp3 "
+    "tmp part partial crdownload",
+}
+_KINDS = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+_HIDDEN = "hidden files and caches"
+_CACHE_FOLDERS = {"@eadir", "__macosx", "$recycle.bin", "#recycle", "#snapshot", "@recycle", "@__thumb"}
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*", b"\xff\x0a", b"FUJIFILMCCD-RAW")
+_BRANDS = (b"WEBP", b"heic", b"heix", b"mif1", b"avif", b"crx ")
+SIGNATURE_BYTES = 16
+
+
+def has_photo_extension(name: str) -> bool:
+    return _KINDS.get(name.strip().rpartition(".")[2].lower()) == PHOTO
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_hidden(folder: str) -> bool:
+    return any(
+        (name.startswith(".") and name not in (".", ".."))
+        or name in _CACHE_FOLDERS
+        or name.endswith((".lrdata", ".lance"))
+        for name in folder.lower().split("/")
+    )
+
+
+def kind_of(relative_path: str) -> str:
+    """PHOTO, SHARD, UNKNOWN where only the content can tell, or else the reason to skip the file."""
+    folder, _, name = relative_path.rpartition("/")
+    if name.startswith(".") or _is_hidden(folder):
+        return _HIDDEN
+    _, dot, extension = name.rpartition(".")
+    return _KINDS.get(extension.lower(), UNKNOWN) if dot else UNKNOWN
+
+
+def starts_like_a_photo(head: bytes) -> bool:
+    return head.startswith(_SIGNATURES) or head[8:12] in _BRANDS or head[4:8] in (b"JXL ", b"jP  ")

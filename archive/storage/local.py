@@ -1,0 +1,117 @@
+"""Files on a mounted disk. Their URI is the absolute path."""
+
+import errno
+import glob
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from ...errors import PhotoError, PhotorayError
+from .store import File, Store, Walk
+
+
+def path_of(uri: str) -> str:
+    if uri[:7].lower() != "file://":
+        return uri
+    return os.fsdecode(unquote_to_bytes(uri[7:].removeprefix("localhost")))
+
+
+def _uri_of(path: str) -> str:
+    """A name that is not valid UTF-8 cannot be stored as text, so it becomes an escaped file:// URL."""
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        return "file://" + quote_from_bytes(os.fsencode(path))
+    return path
+
+
+def _file(path: str, info: os.stat_result) -> File:
+    return File(path if path.isascii() else _uri_of(path), info.st_size, f"{info.st_size}-{info.st_mtime_ns}")
+
+
+class LocalStore(Store):
+    def canonical(self, location: str) -> str:
+        path = os.path.expanduser(path_of(location))
+        if os.path.isdir(path):
+            return _uri_of(os.path.realpath(path))
+        # A link to a file keeps its own name: the target's is often a hash, as in git-annex.
+        folder, name = os.path.split(path)
+        return _uri_of(os.path.normpath(os.path.join(os.path.realpath(folder), name)))
+
+    def stat(self, uri: str) -> File | None:
+        path = path_of(uri)
+        try:
+            info = os.stat(path)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                return None
+            raise PhotoError(f"cannot be read: {error.strerror}", transient=True) from error
+        return _file(path, info) if stat.S_ISREG(info.st_mode) else None
+
+    def is_folder(self, uri: str) -> bool:
+        return os.path.isdir(path_of(uri))
+
+    def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
+        pending = [path_of(folder)]
+        visited = set(pending)
+        while pending:
+            current = pending.pop()
+            empty = True
+            try:
+                with os.scandir(current) as entries:
+                    for entry in entries:
+                        empty = False
+                        if entry.is_file():
+                            try:
+                                yield _file(entry.path, entry.stat())
+                            except FileNotFoundError:
+                                continue
+                        elif entry.is_dir():
+                            below = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+                            if below not in visited:
+                                visited.add(below)
+                                pending.append(below)
+                        elif entry.is_symlink():
+                            # A dangling link may lead to a disk that is not mounted.
+                            gaps.unreadable += [_uri_of(entry.path), _uri_of(os.path.realpath(entry.path))]
+            except OSError:
+                gaps.unreadable.append(_uri_of(current))
+            else:
+                if empty:
+                    gaps.empty.append(_uri_of(current))
+
+    def glob(self, base: str, pattern: str) -> Iterator[File]:
+        for match in glob.iglob(pattern, root_dir=path_of(base), recursive=True):
+            uri = self.canonical(os.path.join(path_of(base), match))
+            if file := self.stat(uri):
+                yield file
+            elif self.is_folder(uri) and not pattern.endswith("**"):
+                yield from self.walk(uri, Walk())
+
+    def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes:
+        try:
+            with open(path_of(uri), "rb") as file:
+                if start:
+                    file.seek(start)
+                return file.read(length)
+        except OSError as error:
+            raise PhotoError(f"cannot be read: {error.strerror}", transient=True) from error
+
+    def write(self, uri: str, data: bytes) -> None:
+        path = Path(path_of(uri))
+        draft = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(data)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise PhotorayError(f"Cannot write {uri}: {error.strerror}.") from error
+
+    def delete(self, uri: str) -> None:
+        Path(path_of(uri)).unlink(missing_ok=True)

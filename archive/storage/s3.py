@@ -1,0 +1,150 @@
+"""Objects in S3 or a compatible service, through boto3's credential chain and endpoint settings."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import boto3
+import botocore.session
+from botocore.config import Config
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    CredentialRetrievalError,
+    NoCredentialsError,
+    PartialCredentialsError,
+    TokenRetrievalError,
+)
+
+from ...errors import CredentialsError, PhotoError, PhotorayError
+from .store import File, Store, Walk
+
+_BAD_CREDENTIALS = {
+    "ExpiredToken",
+    "InvalidAccessKeyId",
+    "InvalidToken",
+    "InvalidTokenId",
+    "SignatureDoesNotMatch",
+    "TokenRefreshRequired",
+}
+_NO_CREDENTIALS = (NoCredentialsError, PartialCredentialsError, CredentialRetrievalError, TokenRetrievalError)
+_ADVICE = {
+    "InvalidObjectState": "it is in cold storage; restore it",
+    "NoSuchKey": "it is no longer there",
+    "NoSuchBucket": "there is no such bucket",
+}
+_FAULTS = (BotoCoreError, ClientError)
+
+
+def _split(uri: str) -> tuple[str, str]:
+    bucket, _, key = uri.split("://", 1)[1].partition("/")
+    return bucket, key
+
+
+def _code(error: Exception) -> str:
+    return error.response.get("Error", {}).get("Code", "") if isinstance(error, ClientError) else ""
+
+
+def _reason(error: Exception) -> str:
+    """Why a request failed. Raises if the credentials are at fault, since no other request can succeed."""
+    code = _code(error)
+    if code in _BAD_CREDENTIALS or isinstance(error, _NO_CREDENTIALS):
+        raise CredentialsError(
+            f"S3 credentials are missing, wrong or expired ({code or error}). Renew them and run again."
+        ) from error
+    # Error texts are grouped by reason, so the object's own URL is left out.
+    return _ADVICE.get(code) or (f"S3 answered {code}" if code else re.sub(r':? "http.*"', "", str(error)))
+
+
+def _file(bucket: str, key: str, size: int, etag: str) -> File:
+    return File(f"s3://{bucket}/{key}", size, "{}-{}".format(size, etag.strip('"')))
+
+
+class S3Store(Store):
+    def __init__(self) -> None:
+        core = botocore.session.get_session()
+        # Parsing dates, which we never use, is most of the cost of a listing.
+        core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=str)
+        attempts = core.get_config_variable("max_attempts") or 6
+        retries: Any = {"mode": "standard", "total_max_attempts": attempts}
+        try:
+            self._session = boto3.Session(botocore_session=core)
+            self._client = self._session.client(
+                "s3", config=Config(retries=retries, max_pool_connections=128, connect_timeout=10, read_timeout=30)
+            )
+        except (BotoCoreError, ValueError) as error:
+            raise PhotorayError(f"Cannot set up S3 access: {error}") from error
+
+    def canonical(self, location: str) -> str:
+        bucket, key = _split(location)
+        return f"s3://{bucket}/{key}".rstrip("/")
+
+    def stat(self, uri: str) -> File | None:
+        bucket, key = _split(uri)
+        if not key:
+            return None
+        try:
+            head = self._client.head_object(Bucket=bucket, Key=key)
+        except _FAULTS as error:
+            if _code(error) == "404":
+                return None
+            raise PhotoError(f"cannot be read: {_reason(error)}", transient=True) from error
+        return _file(bucket, key, head["ContentLength"], head["ETag"])
+
+    def is_folder(self, uri: str) -> bool:
+        return any(True for _ in self._objects(uri, MaxItems=1, PageSize=1))
+
+    def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
+        return (file for file in self._objects(folder) if not file.uri.endswith("/"))
+
+    def _objects(self, folder: str, **paging: int) -> Iterator[File]:
+        bucket, prefix = _split(folder + "/")
+        try:
+            paginator = self._client.get_paginator("list_objects_v2")
+            for page in paginator.paginate(Bucket=bucket, Prefix=prefix, PaginationConfig=paging):
+                for entry in page.get("Contents") or ():
+                    yield _file(bucket, entry["Key"], entry["Size"], entry["ETag"])
+        except _FAULTS as error:
+            raise PhotorayError(f"Cannot list {folder}: {_reason(error)}.") from error
+
+    def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes:
+        bucket, key = _split(uri)
+        part = {} if length is None else {"Range": f"bytes={start}-{start + length - 1}"}
+        try:
+            return self._client.get_object(Bucket=bucket, Key=key, **part)["Body"].read()
+        except _FAULTS as error:
+            if _code(error) == "InvalidRange":
+                return b""
+            raise PhotoError(f"cannot be read: {_reason(error)}", transient=True) from error
+
+    def write(self, uri: str, data: bytes) -> None:
+        bucket, key = _split(uri)
+        try:
+            self._client.put_object(Bucket=bucket, Key=key, Body=data)
+        except _FAULTS as error:
+            raise PhotorayError(f"Cannot write {uri}: {_reason(error)}.") from error
+
+    def delete(self, uri: str) -> None:
+        bucket, key = _split(uri)
+        try:
+            self._client.delete_object(Bucket=bucket, Key=key)
+        except _FAULTS as error:
+            raise PhotorayError(f"Cannot delete {uri}: {_reason(error)}.") from error
+
+    def lance_options(self) -> dict[str, str]:
+        try:
+            credentials = self._session.get_credentials()
+            if credentials is None:
+                raise NoCredentialsError
+            keys = credentials.get_frozen_credentials()
+        except BotoCoreError as error:
+            raise PhotorayError(f"Cannot set up S3 access: {_reason(error)}") from error
+        options = {"aws_access_key_id": keys.access_key, "aws_secret_access_key": keys.secret_key}
+        if keys.token:
+            options["aws_session_token"] = keys.token
+        endpoint = self._client.meta.endpoint_url
+        # For AWS itself Lance asks the bucket for its region, which the session's may not match.
+        if not endpoint.endswith(".amazonaws.com"):
+            region = self._session.region_name or "us-east-1"
+            options |= {"aws_endpoint": endpoint, "aws_region": region, "allow_http": "true"}
+        return options

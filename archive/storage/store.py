@@ -1,0 +1,63 @@
+"""What photoray needs from a place that holds files."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class File(NamedTuple):
+    uri: str
+    size: int
+    version: str  # changes whenever the bytes may have: size with ETag or modification time
+
+
+@dataclass
+class Walk:
+    """The folders in which a walk saw no files, though some may belong there."""
+
+    unreadable: list[str] = field(default_factory=list)
+    empty: list[str] = field(default_factory=list)
+
+
+class Store(ABC):
+    """`stat` and `read` raise PhotoError; the other methods raise PhotorayError."""
+
+    @abstractmethod
+    def canonical(self, location: str) -> str: ...
+
+    @abstractmethod
+    def stat(self, uri: str) -> File | None:
+        """The file at `uri`; None for a folder or nothing."""
+
+    @abstractmethod
+    def is_folder(self, uri: str) -> bool: ...
+
+    @abstractmethod
+    def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
+        """Every file below `folder`, each once."""
+
+    @abstractmethod
+    def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes: ...
+
+    @abstractmethod
+    def write(self, uri: str, data: bytes) -> None:
+        """Replaces the file whole or not at all."""
+
+    @abstractmethod
+    def delete(self, uri: str) -> None: ...
+
+    def glob(self, base: str, pattern: str) -> Iterator[File]:
+        """Files below `base` that match `pattern`, or lie in a folder that does."""
+        from fsspec.utils import glob_translate
+
+        matches = re.compile(f"{glob_translate(pattern)}|{glob_translate(pattern + '/**')}").match
+        return (file for file in self.walk(base, Walk()) if matches(file.uri[len(base) + 1 :]))
+
+    def files(self, folder: str) -> list[File]:
+        return sorted(self.walk(folder, Walk())) if self.is_folder(folder) else []
+
+    def lance_options(self) -> dict[str, str]:
+        """Storage options that give Lance the same access as this store."""
+        return {}

@@ -1,0 +1,1 @@
+"""Networks, losses, metrics, runtimes and shipped weights. Arrays in, arrays out."""

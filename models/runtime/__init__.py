@@ -1,0 +1,1 @@
+"""Running a pixel model: OpenVINO on CPUs, torch on GPUs."""
