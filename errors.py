@@ -18,7 +18,3 @@ class PhotoError(PhotorayError):
 
     def __reduce__(self) -> tuple[type["PhotoError"], tuple[str, bool]]:
         return PhotoError, (str(self), self.transient)
-
-
-class CredentialsError(PhotorayError):
-    """Storage no longer accepts our credentials, so every further read would fail too."""

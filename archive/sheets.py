@@ -36,6 +36,12 @@ class Sheet:
             raise PhotorayError(f"{self.uri} has two columns named '{name}'. Remove or rename one.")
         return self.columns.index(name) if name else None
 
+    def require(self, *names: str) -> int:
+        position = self.find([_column_name(name) for name in names])
+        if position is None:
+            raise PhotorayError(f"{self.uri} has no column '{names[0]}', only {', '.join(self.columns)}.")
+        return position
+
 
 def _read(uri: str) -> bytes:
     store = store_for(uri)

@@ -1,0 +1,1 @@
+"""Starting or joining Ray, and sizing work to what it has."""

@@ -1,0 +1,1 @@
+"""The jobs: scoring, queries, training and evaluation."""

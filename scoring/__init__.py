@@ -1,0 +1,1 @@
+"""The stages and the scorer: photos in, rows out."""

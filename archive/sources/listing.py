@@ -63,6 +63,7 @@ class Source:
                 raise PhotorayError(f"{self.name} {error}.") from error
             self._file = None
         self._is_folder = not self._file and self._store.is_folder(self.name)
+        self.is_shard = bool(self._file) and self.name.lower().endswith(".tar")
         self._is_manifest = bool(self._file) and self.name.lower().endswith(MANIFEST_SUFFIXES)
         if not (self._file or self._is_folder or _WILDCARD.search(self.name)):
             raise PhotorayError(f"{self.name} does not exist or is empty. Check the path, and that it is mounted.")
@@ -70,7 +71,7 @@ class Source:
     @property
     def is_exhaustive(self) -> bool:
         """Whether a photo below `name` that was not listed is really gone."""
-        return self._is_folder or (bool(self._file) and kind_of(self.name.rpartition("/")[2]) == SHARD)
+        return self._is_folder or self.is_shard
 
     def photos(
         self, shards: ShardIndex | None = None, known: Callable[[str], bool] = lambda uri: False

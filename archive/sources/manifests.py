@@ -28,8 +28,7 @@ def _entries(uri: str) -> Iterator[tuple[str, str | None]]:
                 yield line[1:-1] if line[0] == line[-1] == '"' else line, None
         return
     sheet = read_sheet(uri, headerless=["uri"])
-    photo, own_id = sheet.find(PHOTO_COLUMNS), sheet.find(_ID_COLUMNS)
-    assert photo is not None
+    photo, own_id = sheet.require(*PHOTO_COLUMNS), sheet.find(_ID_COLUMNS)
     for line, cells in sheet.rows:
         if not cells[photo]:
             raise PhotorayError(f"{uri}, line {line}, names no photo in column '{sheet.columns[photo]}'.")

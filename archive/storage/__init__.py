@@ -4,9 +4,9 @@ import functools
 import re
 
 from .local import LocalStore
-from .store import File, Store, Walk
+from .store import File, Store, Walk, patience
 
-__all__ = ["File", "Store", "Walk", "canonical", "is_local", "store_for"]
+__all__ = ["File", "Store", "Walk", "canonical", "is_local", "patience", "store_for"]
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 

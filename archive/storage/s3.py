@@ -1,7 +1,8 @@
 """Objects in S3 or a compatible service, through boto3's credential chain and endpoint settings."""
 
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import boto3
@@ -10,14 +11,18 @@ from botocore.config import Config
 from botocore.exceptions import (
     BotoCoreError,
     ClientError,
+    ConnectionClosedError,
     CredentialRetrievalError,
+    IncompleteReadError,
     NoCredentialsError,
     PartialCredentialsError,
+    ResponseStreamingError,
     TokenRetrievalError,
 )
+from botocore.exceptions import ConnectionError as UnreachableError
 
-from ...errors import CredentialsError, PhotoError, PhotorayError
-from .store import File, Store, Walk
+from ...errors import PhotoError, PhotorayError
+from .store import File, Store, Walk, patience
 
 _BAD_CREDENTIALS = {
     "ExpiredToken",
@@ -49,11 +54,26 @@ def _reason(error: Exception) -> str:
     """Why a request failed. Raises if the credentials are at fault, since no other request can succeed."""
     code = _code(error)
     if code in _BAD_CREDENTIALS or isinstance(error, _NO_CREDENTIALS):
-        raise CredentialsError(
+        raise PhotorayError(
             f"S3 credentials are missing, wrong or expired ({code or error}). Renew them and run again."
         ) from error
     # Error texts are grouped by reason, so the object's own URL is left out.
     return _ADVICE.get(code) or (f"S3 answered {code}" if code else re.sub(r':? "http.*"', "", str(error)))
+
+
+def _patiently(request: Callable[..., Any], **arguments: Any) -> Any:
+    """Waits out an outage. If it lasts, the run ends, rather than blaming every photo in turn."""
+    deadline = time.monotonic() + patience()
+    while True:
+        try:
+            return request(**arguments)
+        except (UnreachableError, ConnectionClosedError, ResponseStreamingError, IncompleteReadError) as error:
+            if time.monotonic() < deadline:
+                time.sleep(1)
+            elif isinstance(error, UnreachableError):
+                raise PhotorayError(f"S3 cannot be reached: {error}") from error
+            else:
+                raise
 
 
 def _file(bucket: str, key: str, size: int, etag: str) -> File:
@@ -84,7 +104,7 @@ class S3Store(Store):
         if not key:
             return None
         try:
-            head = self._client.head_object(Bucket=bucket, Key=key)
+            head = _patiently(self._client.head_object, Bucket=bucket, Key=key)
         except _FAULTS as error:
             if _code(error) == "404":
                 return None
@@ -92,26 +112,30 @@ class S3Store(Store):
         return _file(bucket, key, head["ContentLength"], head["ETag"])
 
     def is_folder(self, uri: str) -> bool:
-        return any(True for _ in self._objects(uri, MaxItems=1, PageSize=1))
+        return any(True for _ in self._objects(uri, page_size=1))
 
     def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
         return (file for file in self._objects(folder) if not file.uri.endswith("/"))
 
-    def _objects(self, folder: str, **paging: int) -> Iterator[File]:
+    def _objects(self, folder: str, page_size: int = 1000) -> Iterator[File]:
         bucket, prefix = _split(folder + "/")
-        try:
-            paginator = self._client.get_paginator("list_objects_v2")
-            for page in paginator.paginate(Bucket=bucket, Prefix=prefix, PaginationConfig=paging):
-                for entry in page.get("Contents") or ():
-                    yield _file(bucket, entry["Key"], entry["Size"], entry["ETag"])
-        except _FAULTS as error:
-            raise PhotorayError(f"Cannot list {folder}: {_reason(error)}.") from error
+        request = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": page_size}
+        while True:
+            try:
+                page = _patiently(self._client.list_objects_v2, **request)
+            except _FAULTS as error:
+                raise PhotorayError(f"Cannot list {folder}: {_reason(error)}.") from error
+            for entry in page.get("Contents", ()):
+                yield _file(bucket, entry["Key"], entry["Size"], entry["ETag"])
+            if not page["IsTruncated"]:
+                return
+            request["ContinuationToken"] = page["NextContinuationToken"]
 
     def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes:
         bucket, key = _split(uri)
         part = {} if length is None else {"Range": f"bytes={start}-{start + length - 1}"}
         try:
-            return self._client.get_object(Bucket=bucket, Key=key, **part)["Body"].read()
+            return _patiently(lambda: self._client.get_object(Bucket=bucket, Key=key, **part)["Body"].read())
         except _FAULTS as error:
             if _code(error) == "InvalidRange":
                 return b""
@@ -120,14 +144,14 @@ class S3Store(Store):
     def write(self, uri: str, data: bytes) -> None:
         bucket, key = _split(uri)
         try:
-            self._client.put_object(Bucket=bucket, Key=key, Body=data)
+            _patiently(self._client.put_object, Bucket=bucket, Key=key, Body=data)
         except _FAULTS as error:
             raise PhotorayError(f"Cannot write {uri}: {_reason(error)}.") from error
 
     def delete(self, uri: str) -> None:
         bucket, key = _split(uri)
         try:
-            self._client.delete_object(Bucket=bucket, Key=key)
+            _patiently(self._client.delete_object, Bucket=bucket, Key=key)
         except _FAULTS as error:
             raise PhotorayError(f"Cannot delete {uri}: {_reason(error)}.") from error
 

@@ -1,10 +1,16 @@
 """What photoray needs from a place that holds files."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+
+def patience() -> float:
+    """For how many seconds remote storage may be away before a run gives up."""
+    return float(os.environ.get("PHOTORAY_OUTAGE_SECONDS", 120))
 
 
 class File(NamedTuple):
@@ -22,7 +28,7 @@ class Walk:
 
 
 class Store(ABC):
-    """`stat` and `read` raise PhotoError; the other methods raise PhotorayError."""
+    """`stat` and `read` raise PhotoError when only that file is at fault. Any other failure is a PhotorayError."""
 
     @abstractmethod
     def canonical(self, location: str) -> str: ...

@@ -1,0 +1,1 @@
+"""The Lance table that holds the results."""

@@ -8,7 +8,7 @@ from .checkpoint import GRID, WIDTH
 from .tower import Tower
 
 # Block → tokens left after its attention. Small early steps cost the least fidelity for the work they save.
-SCHEDULE = {2: 236, 3: 216, 4: 200, 5: 188, 10: 128}
+SCHEDULE = {2: 236, 3: 216, 4: 200, 5: 188, 10: 144}
 # How much a token's predicted effect on the embedding, and its size, protect it. Chosen on training photos.
 _IMPORTANCE_POWER, _SIZE_POWER = 0.25, 0.5
 

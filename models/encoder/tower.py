@@ -19,7 +19,7 @@ HEADS, DEPTH = 12, 12
 HEAD_WIDTH = WIDTH // HEADS
 PATCH = SIDE // GRID
 # The blocks whose tokens are read beside the embedding. Texture and exposure are clearest early, objects later.
-EARLY_BLOCK, LATE_BLOCK = 5, 8
+EARLY_BLOCK, LATE_BLOCK = 5, 9
 # The shipped heads and int8 ranges hold only for these exact weights.
 _DIGEST = "e77d227e7b5b2f55"
 

@@ -1,0 +1,1 @@
+"""Bringing the table up to date: plan, run, commit."""

@@ -1,0 +1,50 @@
+"""Scores and labels from stored vectors, in NumPy. A row's result never depends on the rows beside it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .model import Model
+
+Vectors = Mapping[str, np.ndarray]  # name → photos × WIDTH, float32 holding float16 values
+LOWEST, HIGHEST = 1.0, 10.0
+_KNEE = 1.0
+# Unit vectors scaled by this and rounded have dot products below 2²⁴, which float32 sums exactly in any order.
+_LEVELS = 4000
+
+
+def bounded(scores: np.ndarray) -> np.ndarray:
+    """Bends the ends of the line into 1–10. Unlike clipping, this keeps the very worst and best in order."""
+    inner = np.clip(scores, LOWEST + _KNEE, HIGHEST - _KNEE)
+    beyond = scores - inner
+    return inner + beyond / (1 + np.abs(beyond) / _KNEE)
+
+
+def linear(model: Model, output: str, vectors: Vectors) -> np.ndarray:
+    weights = model.weights[f"{output}.weight"]
+    # einsum, unlike BLAS, sums each row the same way whatever the batch size.
+    parts = (np.einsum("nd,d->n", vectors[name], w) for name, w in zip(model.card.inputs, weights, strict=True))
+    return sum(parts, start=model.weights[f"{output}.bias"].astype(np.float64))
+
+
+def mean_and_spread(model: Model, vectors: Vectors) -> tuple[np.ndarray, np.ndarray | None]:
+    """On the 1–10 scale. A model taught only means has no spread."""
+    mean = bounded(linear(model, "mean", vectors))
+    if "spread.weight" not in model.weights:
+        return mean, None
+    return mean, np.clip(linear(model, "spread", vectors), 0, (HIGHEST - LOWEST) / 2)
+
+
+def classify(model: Model, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each photo's class, or -1 if none passes its threshold, and that class's confidence.
+
+    A class scores as its best prompt. The prompts after the last class's describe what belongs to no class.
+    """
+    prompts = np.rint(model.weights["prompts"].astype(np.float32) * _LEVELS)
+    similarity = prompts @ np.rint(embeddings * _LEVELS).T
+    ends = np.cumsum([label.prompts for label in model.card.classes])
+    logits = np.stack([group.max(0) for group in np.split(similarity, ends)], axis=1).astype(np.float64)
+    odds = np.exp((logits - logits.max(1, keepdims=True)) * (model.weights["sharpness"] / _LEVELS**2))
+    confidences = (odds / odds.sum(1, keepdims=True))[:, :-1]
+    passing = np.where(confidences >= [label.threshold for label in model.card.classes], confidences, 0)
+    return np.where(passing.any(1), passing.argmax(1), -1), passing.max(1)

@@ -1,0 +1,38 @@
+"""A stored pixel model as a torch module: uint8 pixels in, named outputs out."""
+
+import torch
+from torch import Tensor, nn
+
+from ..encoder.int8 import quantise
+from ..encoder.merging import add_mergers
+from ..encoder.tower import load_tower
+from ..encoder.two_stream import SaliencyDecoder, TwoStreamEncoder
+from ..model import Model
+from .choice import Runtime
+
+
+def tensors(model: Model, prefix: str = "") -> dict[str, Tensor]:
+    return {
+        name.removeprefix(prefix): torch.tensor(array)
+        for name, array in model.weights.items()
+        if name.startswith(prefix)
+    }
+
+
+def build_module(model: Model, runtime: Runtime) -> nn.Module:
+    if model.card.network:
+        from ..networks import build_network
+
+        network = build_network(model.card.network)
+        network.load_state_dict(tensors(model))
+        return network.eval().requires_grad_(False)
+    tower, calibration = load_tower(), tensors(model, "calibration.")
+    if runtime.int8:
+        quantise(tower, calibration)
+    if runtime.merged:
+        add_mergers(tower, calibration)
+    decoder = None
+    if state := tensors(model, "decoder."):
+        decoder = SaliencyDecoder()
+        decoder.load_state_dict(state)
+    return TwoStreamEncoder(tower, decoder).eval().requires_grad_(False)

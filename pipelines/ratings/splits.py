@@ -1,0 +1,83 @@
+"""Dividing photos for training and testing without letting one picture fall on both sides."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+# Flips, crops and recompressed copies stay above this cosine; different photos of one subject rarely reach it.
+_SAME_PICTURE = 0.95
+_CELL = 4000
+_SHARES = {"validation": 0.1, "test": 0.15}
+
+
+def _cells(embeddings: np.ndarray) -> list[np.ndarray]:
+    """Overlapping neighbourhoods small enough to compare all their pairs."""
+    if len(embeddings) <= 4 * _CELL:
+        return [np.arange(len(embeddings))]
+    from sklearn.cluster import MiniBatchKMeans
+
+    count = 2 * len(embeddings) // _CELL
+    sample = embeddings[:: len(embeddings) // 20_000 + 1].astype(np.float32)
+    means = MiniBatchKMeans(count, random_state=0).fit(sample)
+    parts = (means.transform(part.astype(np.float32)) for part in np.array_split(embeddings, count))
+    nearest = np.concatenate([part.argpartition(2)[:, :2] for part in parts])
+    return [np.flatnonzero((nearest == cell).any(1)) for cell in range(count)]
+
+
+def families(embeddings: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """A number per photo, shared by near-duplicates and by the members of a named group."""
+    named = np.flatnonzero(groups != "")
+    _, first, member_of = np.unique(groups[named], return_index=True, return_inverse=True)
+    links = [np.stack([named, named[first][member_of]])]
+    for cell in _cells(embeddings):
+        vectors = embeddings[cell].astype(np.float32)
+        for start in range(0, len(cell), 1024):
+            close = sparse.coo_array(vectors[start : start + 1024] @ vectors[: start + 1024].T >= _SAME_PICTURE)
+            links.append(_spanning(cell[close.row + start], cell[close.col], len(groups)))
+    return _components(*np.hstack(links), len(groups))
+
+
+def _components(left: np.ndarray, right: np.ndarray, count: int) -> np.ndarray:
+    return connected_components(sparse.coo_array((np.ones(len(left), bool), (left, right)), (count, count)), False)[1]
+
+
+def _spanning(left: np.ndarray, right: np.ndarray, count: int) -> np.ndarray:
+    """The same connections in one link per photo, since n copies of a picture would bring n² links."""
+    touched = np.union1d(left, right)
+    _, first, member_of = np.unique(_components(left, right, count)[touched], return_index=True, return_inverse=True)
+    return np.stack([touched, touched[first][member_of]])
+
+
+def deal(family: np.ndarray, shares: list[float], seed: int = 0) -> np.ndarray:
+    """The part that each photo falls in, with whole families dealt at random to match `shares`."""
+    _, member_of, sizes = np.unique(family, return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    middle = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(family)
+    part = np.empty(len(sizes), int)
+    part[order] = np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), middle)
+    return part[member_of]
+
+
+def draw_splits(given: np.ndarray, family: np.ndarray) -> np.ndarray:
+    """Honours the splits given, and draws those that are absent from the training photos."""
+    splits = np.where(given == "", "train", given).astype(object)
+    for name in ("validation", "test"):  # a photo with no split follows its family
+        splits[(given == "") & np.isin(family, family[given == name])] = name
+    wanted = [name for name in _SHARES if name not in given and not (name == "test" and given.any())]
+    training = np.flatnonzero(splits == "train")
+    if wanted and len(training):
+        shares = [_SHARES[name] for name in wanted]
+        splits[training] = np.array([*wanted, "train"], object)[deal(family[training], [*shares, 1 - sum(shares)])]
+    return splits
+
+
+def uniformise(means: np.ndarray, most: int = 1200, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and whether to flip each: at most `most` per 0.1 of mean score, with flips filling thinner bins."""
+    random, bins = np.random.default_rng(seed), np.floor(means * 10 + 1e-9)
+    rows, flips = [], []
+    for value in np.unique(bins):
+        chosen = random.permutation(np.flatnonzero(bins == value))[:most]
+        mirrored = chosen[: most - len(chosen)]
+        rows += [*chosen, *mirrored]
+        flips += [False] * len(chosen) + [True] * len(mirrored)
+    return np.array(rows, int), np.array(flips, bool)

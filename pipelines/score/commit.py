@@ -1,0 +1,108 @@
+"""Writing results to the table as they arrive."""
+
+import heapq
+import time
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...archive.table.history import tidy
+from ...archive.threads import batched
+from ...scoring.engine import BASE_ROW, OWN_ROW, join_alike
+from ..runs import Run
+from .ledger import Ledger
+
+_SECONDS, _ROWS = 10, 32_768
+_COMMITS_BETWEEN_TIDYING = 32
+_SHOWN = 3
+# An error replaces results only when it is lasting and about other bytes. Otherwise the row stays as it is,
+# still out of date, and so the next run tries again.
+_REPLACE_IF = (
+    "source.status != 'error' OR target.fingerprint_encoder IS NULL "
+    "OR (NOT source.transient AND (source.content_hash IS NULL OR source.content_hash != target.content_hash))"
+)
+# Another job may have refreshed the row since the ledger was read.
+_SAME = "source.source_version = target.source_version"
+
+
+def _with(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+
+
+class Committer:
+    def __init__(self, run: Run, ledger: Ledger) -> None:
+        self._run, self._ledger, self._summary = run, ledger, run.summary
+        self._pending: list[pa.Table] = []
+        self._rows, self._commits, self._last = 0, 0, time.monotonic()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        """However the run ends, finished rows are committed."""
+        self.flush()
+
+    def add(self, results: pa.Table | None) -> None:
+        """Commits when enough rows or time have gone by. None only lets the time count."""
+        if results is not None:
+            self._pending.append(results)
+            self._rows += len(results)
+            self._count(results)
+        if self._rows >= _ROWS or time.monotonic() - self._last >= _SECONDS:
+            self.flush()
+
+    def _count(self, results: pa.Table) -> None:
+        summary = self._summary
+        if not results["error"].null_count:
+            summary.failed += len(results)
+            for uri, error in zip(results["uri"].to_pylist(), results["error"].to_pylist(), strict=True):
+                reason = error.replace(uri, "the file") if len(summary.errors) < 100 else "other reasons"
+                summary.errors[reason] += 1
+                summary.error_examples.setdefault(reason, uri)
+        elif "width" in results.column_names:
+            summary.scored += len(results)
+        else:
+            summary.reused += len(results)
+        if "aesthetic" in results.column_names:
+            scores = list(zip(results["aesthetic"].to_pylist(), results["uri"].to_pylist(), strict=True))
+            summary.best = heapq.nlargest(_SHOWN, summary.best + scores)
+            summary.worst = heapq.nsmallest(_SHOWN, summary.worst + scores)
+
+    def flush(self) -> None:
+        if whole := [self._complete(results) for results in join_alike(self._pending)]:
+            self._write(pa.concat_tables(whole, promote_options="default"), _REPLACE_IF)
+        self._pending, self._rows, self._last = [], 0, time.monotonic()
+
+    def _complete(self, results: pa.Table) -> pa.Table:
+        """Adds what the stored rows supply: a twin's results, and the photo's own id and age."""
+        own, base = results[OWN_ROW], results[BASE_ROW]
+        columns = {"added_at": pa.repeat(pa.scalar(self._summary.started_at, pa.timestamp("us", "UTC")), len(results))}
+        if own.null_count < len(results):
+            before = self._ledger.take(own.fill_null(pc.min(own)).to_numpy(), ["id", "added_at"])
+            columns["id"] = pc.coalesce(results["id"], pc.if_else(own.is_valid(), before["id"], None))
+            columns["added_at"] = pc.if_else(pc.equal(own, base).fill_null(False), before["added_at"], columns["added_at"])
+        fresh = _with(results.drop_columns([OWN_ROW, BASE_ROW]), **columns)
+        if base.null_count:
+            return fresh
+        return _with(self._ledger.take(base.to_numpy()), **dict(zip(fresh.column_names, fresh.columns, strict=True)))
+
+    def _write(self, rows: pa.Table, replace_if: str | None = None) -> None:
+        self._run.will_write()
+        self._run.table.upsert(rows, replace_if)
+        self._commits += 1
+        if self._commits % _COMMITS_BETWEEN_TIDYING == 0:
+            tidy(self._run.table)
+
+    def amend(self, ids: Mapping[int, str | None]) -> None:
+        """Rows whose photos are as they were, but are back from missing or have a new id."""
+        for rows in batched(ids, _ROWS):
+            stored = self._ledger.take(rows)
+            own_ids = pc.coalesce(pa.array([ids[row] for row in rows], pa.string()), stored["id"])
+            self._write(_with(stored, id=own_ids, status=pc.if_else(stored["error"].is_valid(), "error", "ok")), _SAME)
+            self._summary.amended += len(rows)
+
+    def mark_missing(self, gone: Sequence[int]) -> None:
+        for rows in batched(gone, _ROWS):
+            self._write(_with(self._ledger.take(rows), status=pa.repeat("missing", len(rows))), _SAME)
+            self._summary.missing += len(rows)

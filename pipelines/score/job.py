@@ -1,0 +1,117 @@
+"""The scoring job: list, plan against the table, score what is missing, commit."""
+
+import contextlib
+import os
+from collections.abc import Callable
+
+from ... import defaults
+from ...archive.sources.listing import Source
+from ...archive.sources.shards import ShardIndex
+from ...archive.table.history import tidy
+from ...archive.table.table import Table
+from ...cluster.session import chosen_cluster
+from ...errors import UsageError
+from ...models.runtime.choice import Device, Precision, check_options
+from ...scoring.lineup import Lineup, Location, Locations, as_list
+from ..remembered import remember, remembered_lineup
+from ..runs import Run, running
+from .backlog import Backlog
+from .commit import Committer
+from .ledger import Ledger
+from .moves import settle_moves
+from .plan import Planner
+from .relabel import count_stale_heads, run_stale_heads
+from .runners import Placement, results_of
+from .summary import MostPhotosFailedError, Summary
+
+
+def score(
+    source: Locations,
+    table: Location = defaults.TABLE,
+    *,
+    model: Locations = None,
+    vocabulary: Location | None = None,
+    precision: Precision = "auto",
+    device: Device = "auto",
+    cluster: str | None = None,
+    workers: int | None = None,
+    actors_per_gpu: int = 1,
+    retry_errors: bool = False,
+    dry_run: bool = False,
+    watch: Callable[[Summary], None] = lambda summary: None,
+) -> Summary:
+    """Brings `table` up to date with one source or several. `watch` sees the summary while photos are scored."""
+    check_options(precision, device)
+    placement = Placement(precision, device, chosen_cluster(cluster), workers, actors_per_gpu)
+    target = Table(os.fspath(table))
+    previous = remembered_lineup(target)
+    if dry_run:
+        return _preview(target, source, previous.choosing(model, vocabulary), retry_errors)
+
+    with running(target, "score") as run:
+        planner = _planner(run, source, retry_errors, may_write=True)
+        lineup = previous.choosing(model, vocabulary)
+        target.create(lineup.schema)
+        _adopt(run, lineup, previous)
+        ledger = Ledger(target, lineup)
+        committer = Committer(run, ledger)
+        with contextlib.closing(Backlog(planner.tasks(ledger))) as backlog:
+            with results_of(backlog, lineup, placement, run.summary) as results, committer:
+                for rows in results:
+                    committer.add(rows)
+                    watch(run.summary)
+            backlog.raise_if_incomplete()
+        committer.amend(planner.amendments)
+        committer.mark_missing(planner.gone(ledger))
+        settle_moves(run)
+        tidy(target)
+        if run.summary.mostly_failed:
+            raise MostPhotosFailedError(run.summary)
+    return run.summary
+
+
+def relabel(
+    table: Location = defaults.TABLE, *, model: Locations = None, vocabulary: Location | None = None, dry_run: bool = False
+) -> Summary:
+    """Applies heads and vocabularies to the stored vectors. No photo is read."""
+    target = Table(os.fspath(table))
+    target.latest()
+    previous = remembered_lineup(target)
+    lineup = previous.choosing(model, vocabulary)
+    if {stage.fingerprint for stage in lineup.pixel_stages} - {stage.fingerprint for stage in previous.pixel_stages}:
+        raise UsageError("That model needs the photos, not stored vectors. Use `photoray score SOURCE --model ...`.")
+    if dry_run:
+        return _preview(target, None, lineup)
+    with running(target, "relabel") as run:
+        _adopt(run, lineup, previous)
+        tidy(target)
+    return run.summary
+
+
+def _planner(run: Run, source: Locations, retry_errors: bool, may_write: bool) -> Planner:
+    if not as_list(source):
+        raise UsageError("Give at least one source.")
+    sources = [Source(location) for location in as_list(source)]
+    return Planner(sources, ShardIndex(f"{run.table.extras}/shards", may_write), run.summary, retry_errors)
+
+
+def _adopt(run: Run, lineup: Lineup, previous: Lineup) -> None:
+    """Makes `lineup` the table's own, and brings every row's heads up to it, whichever source the row is from."""
+    run.begin()
+    if lineup.fingerprints != previous.fingerprints:
+        run.will_write()
+        remember(run.table, lineup, previous)
+    run.table.add_columns(lineup.schema)
+    run_stale_heads(run, lineup)
+
+
+def _preview(table: Table, source: Locations, lineup: Lineup, retry_errors: bool = False) -> Summary:
+    run, exists = Run(table, "relabel" if source is None else "score"), table.exists()
+    summary = run.summary
+    summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, lineup) if exists else 0
+    if source is not None:
+        planner, ledger = _planner(run, source, retry_errors, may_write=False), Ledger(table if exists else None, lineup)
+        for _ in planner.tasks(ledger):
+            pass
+        summary.amended, summary.missing = len(planner.amendments), len(planner.gone(ledger))
+    return summary

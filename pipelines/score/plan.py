@@ -1,0 +1,132 @@
+"""Comparing the listings with the table: which photos need work, and which are gone."""
+
+import contextlib
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...archive.sources.listing import Listed, Source
+from ...archive.sources.names import PHOTO, kind_of
+from ...archive.sources.shards import ShardIndex
+from ...archive.storage import store_for
+from ...archive.threads import batched
+from ...errors import PhotoError
+from ...scoring.loader import Task
+from .ledger import ERROR, MISSING, TRANSIENT, Ledger, hashes
+from .summary import Summary
+
+log = logging.getLogger(__name__)
+_CHUNK = 2048
+# A folder that is suddenly empty after holding more photos than this is taken for an unmounted disk.
+_PLAUSIBLY_EMPTIED = 10
+
+
+class Planner:
+    def __init__(self, sources: Sequence[Source], shards: ShardIndex, summary: Summary, retry_errors: bool = False) -> None:
+        """Starts each listing, so that an empty source fails before anything is written."""
+        self._sources, self._summary = sources, summary
+        self._retried = TRANSIENT | (ERROR if retry_errors else 0)
+        self._ledger: Ledger | None = None
+        self._new_keys: set[int] | None = set() if len(sources) > 1 or not sources[0].is_exhaustive else None
+        self.amendments: dict[int, str | None] = {}  # rows that need no reading, with any new id
+        self._listings: list[Iterable[Listed]] = []
+        for source in sources:
+            photos = source.photos(shards, self._knows)
+            self._listings.append(photos if source.is_shard else chain(list(islice(photos, 1)), photos))
+
+    def _knows(self, uri: str) -> bool:
+        return self._ledger is not None and self._ledger.find(hashes([uri]))[0] >= 0
+
+    def tasks(self, ledger: Ledger) -> Iterator[list[Task]]:
+        self._ledger = ledger
+        for source, listing in zip(self._sources, self._listings, strict=True):
+            for photos in batched(listing, _CHUNK):
+                if tasks := list(self._compare(ledger, photos, source.name)):
+                    yield tasks
+            self._summary.skipped += source.skipped
+        self._summary.listing_complete = True
+
+    def _first_sightings(self, ledger: Ledger, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Overlapping sources and manifests can name a photo twice."""
+        first = np.zeros(len(keys), bool)
+        first[np.unique(keys, return_index=True)[1]] = True
+        known = rows >= 0
+        first[known] &= ~ledger.seen[rows[known]]
+        ledger.seen[rows[known]] = True
+        if self._new_keys is not None:
+            first[~known] &= np.array([key not in self._new_keys for key in keys[~known].tolist()], bool)
+            self._new_keys.update(keys[~known].tolist())
+        return first
+
+    def _compare(self, ledger: Ledger, photos: list[Listed], source: str) -> Iterator[Task]:
+        uris, _, versions, ids, *_ = zip(*photos, strict=True)
+        keys = hashes(uris)
+        rows = ledger.find(keys)
+        first = self._first_sightings(ledger, keys, rows)
+        self._summary.listed += int(first.sum())
+        reasons = np.where(first & (rows < 0), "new", "").astype(object)
+        if len(known := np.flatnonzero(first & (rows >= 0))):
+            at, flags = rows[known], ledger.flags[rows[known]]
+            new_id = (hashes(ids).astype(np.int32)[known] != ledger.ids[at]) & np.array(ids, object)[known].astype(bool)
+            reasons[known] = np.select(
+                [flags & self._retried > 0, hashes(versions)[known] != ledger.versions[at], ledger.is_stale(at)],
+                ["retry", "changed", "model changed"],
+                np.where(new_id | (flags & MISSING > 0), "amend", ""),
+            )
+        for index in np.flatnonzero(reasons != ""):
+            photo, row = photos[index], int(rows[index])
+            if reasons[index] == "amend":
+                self.amendments[row] = photo.id
+            else:
+                self._summary.planned[reasons[index]] += 1
+                own_row = row if row >= 0 else None
+                yield Task(photo, source, own_row, ledger.twins(photo.size, own_row))
+
+    def gone(self, ledger: Ledger) -> list[int]:
+        """The rows whose photos have left a source. Call only after every listing has run to its end."""
+        sources = [source for source in self._sources if source.is_exhaustive]
+        unreadable = {folder for source in sources for folder in source.gaps.unreadable}
+        empty = {folder for source in sources for folder in source.gaps.empty}
+        doubtful: dict[str, list[int]] = defaultdict(list)
+        gone = []
+        for row, folders in _unlisted(ledger, {source.name for source in sources}):
+            gap = next((folder for folder in folders if folder in unreadable or folder in empty), None)
+            (doubtful[gap] if gap else gone).append(row)
+        for folder in sorted(unreadable | set(doubtful)):
+            if folder not in unreadable and len(doubtful[folder]) <= _PLAUSIBLY_EMPTIED:
+                gone += doubtful[folder]
+                continue
+            self._summary.unlisted_folders += 1
+            if self._summary.unlisted_folders <= 10:
+                why = "cannot be listed" if folder in unreadable else "is empty, like an unmounted disk"
+                log.warning("%s %s, so no photo in it is marked missing.", folder, why)
+        return gone
+
+
+def _unlisted(ledger: Ledger, roots: set[str]) -> Iterator[tuple[int, list[str]]]:
+    """Rows that a listing of `roots` should have shown and did not, each with its URI and the folders above it."""
+    unseen = ~ledger.seen & (ledger.flags & MISSING == 0)
+    if not roots or not unseen.any():
+        return
+    prefix, names = os.path.commonprefix(list(roots)), pa.array(roots)
+    for rows, batch in ledger.scan(["uri", "source"]):
+        near = pc.or_(pc.starts_with(batch["uri"], prefix), pc.is_in(batch["source"], names))
+        picked = np.flatnonzero(unseen[rows] & near.to_numpy(zero_copy_only=False))
+        for index, uri, source in zip(picked, *batch.take(picked).to_pydict().values(), strict=True):
+            folders = [uri, *(uri[:end] for end in range(len(uri)) if uri[end] == "/")]
+            root = source if source in roots else next((folder for folder in folders if folder in roots), None)
+            # Another source may have named a file that this listing skips, such as one in a hidden folder.
+            if root and (root == source or kind_of(uri[len(root) + 1 :]) == PHOTO or not _may_exist(uri)):
+                yield rows.start + int(index), folders
+
+
+def _may_exist(uri: str) -> bool:
+    with contextlib.suppress(PhotoError):
+        return store_for(uri).stat(uri) is not None
+    return True

@@ -1,0 +1,93 @@
+"""Choosing where the photos are scored, and taking results from either runner without ever blocking for long."""
+
+import contextlib
+import queue
+import threading
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from ...cluster.session import LOCAL, NONE, connected
+from ...models.runtime.choice import Device, Precision, choose_runtime, gpu_count
+from ...scoring.cores import usable_cores
+from ...scoring.lineup import Lineup
+from ...scoring.scorer import Scorer
+from .backlog import Backlog
+from .summary import Summary
+
+# One process keeps this many cores busy; Ray's start-up pays off only past both numbers.
+_CORES_FOR_ONE_PROCESS, _PHOTOS_WORTH_RAY = 32, 20_000
+_SMALL_JOB = 1024
+
+
+@dataclass(frozen=True)
+class Placement:
+    precision: Precision = "auto"
+    device: Device = "auto"
+    cluster: str | None = None
+    workers: int | None = None
+    actors_per_gpu: int = 1
+
+
+def choose_cluster(placement: Placement, backlog: Backlog) -> str:
+    if placement.cluster:
+        return placement.cluster
+    gpus = gpu_count(placement.device)
+    big_machine = gpus > 1 or (not gpus and usable_cores() > _CORES_FOR_ONE_PROCESS)
+    return LOCAL if big_machine and backlog.count_up_to(_PHOTOS_WORTH_RAY) == _PHOTOS_WORTH_RAY else NONE
+
+
+@contextlib.contextmanager
+def results_of(backlog: Backlog, lineup: Lineup, placement: Placement, summary: Summary) -> Iterator[Iterator[pa.Table | None]]:
+    """Results as they come, with None whenever a moment passes without any. An empty backlog starts nothing."""
+    count = backlog.count_up_to(_SMALL_JOB)
+    if not count:
+        yield iter(())
+        return
+    cluster = choose_cluster(placement, backlog)
+    summary.runner = "in-process" if cluster == NONE else "ray"
+    with contextlib.ExitStack() as stack:
+        if cluster == NONE:
+            scorer = stack.enter_context(Scorer(lineup, None, placement.precision, placement.device, placement.workers))
+            results = scorer.run(backlog, count)
+        else:
+            from .on_ray import score_on_ray
+
+            if cluster == LOCAL:
+                choose_runtime(placement.precision, placement.device)  # Ray would wait for a GPU that cannot come
+            stack.enter_context(connected(cluster, usable_cores()))
+            results = score_on_ray(backlog, lineup, placement)
+        yield stack.enter_context(contextlib.closing(_ticking(results)))
+
+
+def _ticking(results: Iterator[pa.Table]) -> Generator[pa.Table | None]:
+    arrived: queue.Queue[pa.Table | BaseException] = queue.Queue(1024)
+    abandoned = threading.Event()
+
+    def pump() -> None:
+        try:
+            for rows in results:
+                arrived.put(rows)
+                if abandoned.is_set():
+                    return
+            arrived.put(StopIteration())
+        except BaseException as error:
+            arrived.put(error)
+
+    threading.Thread(target=pump, daemon=True).start()
+    try:
+        while True:
+            try:
+                item = arrived.get(timeout=0.25)
+            except queue.Empty:
+                item = None
+            if isinstance(item, StopIteration):
+                return
+            if isinstance(item, BaseException):
+                raise item
+            yield item
+    finally:
+        abandoned.set()
+        with contextlib.suppress(queue.Empty):
+            arrived.get_nowait()  # frees the pump if it is waiting for room

@@ -1,0 +1,70 @@
+"""Teaching a model where people look: the shipped decoder on patch tokens, or a whole saliency network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...archive.threads import batched, map_ahead
+from ...models.encoder.checkpoint import GRID, WIDTH
+from ...models.encoder.two_stream import SaliencyDecoder
+from ...models.losses import gaze_loss
+from ...models.model import Card, Model
+from ...models.runtime.choice import Device, choose_runtime
+from ...scoring.cores import usable_cores
+from ..ratings.fixations import Gaze
+from .checkpoint import Checkpoints, State
+from .examples import Arrays, Batch
+from .loop import Job, Schedule, Task, Tensors
+from .photos import GazeExample, decoded_arrays
+from .runner import Runner
+
+DECODER_SCHEDULE = Schedule(epochs=12, batch_size=16, learning_rate=3e-3, weight_decay=0.1, anneal=True)
+
+
+@dataclass(frozen=True)
+class DecoderTask(Task):
+    centre: np.ndarray
+    spread: np.ndarray
+
+    def model(self) -> nn.Module:
+        decoder = SaliencyDecoder()
+        decoder.centre.copy_(torch.tensor(self.centre))
+        decoder.gain.copy_(torch.tensor(1 / self.spread))
+        return decoder
+
+    def step(self, model: nn.Module, batch: Tensors) -> Tensors:
+        return {"loss": gaze_loss(model(batch["tokens"]), batch["density"], batch["fixations"])}
+
+
+def _tokens(gazes: Sequence[Gaze], flips: Sequence[bool], bare: Model, device: Device) -> Batch:
+    """The maps of each photo and, in place of its pixels, the tokens that the default runtime makes of them."""
+    columns = decoded_arrays([GazeExample(gaze, flip) for flip in flips for gaze in gazes], bare.side).columns
+    pixels, runtime, cores = columns.pop("pixels"), choose_runtime(device=device), usable_cores()
+    graph, tokens = runtime.load(bare, cores), np.empty((len(pixels), GRID * GRID, 2 * WIDTH), np.float16)
+
+    def encode(rows: list[int]) -> None:
+        tokens[rows] = graph(pixels[rows])["tokens"]
+
+    for _ in map_ahead(encode, batched(range(len(pixels)), runtime.batch_size), runtime.streams(cores)):
+        pass
+    return columns | {"tokens": tokens}
+
+
+def train_decoder(
+    gazes: Sequence[Gaze],
+    calibration: dict[str, np.ndarray],
+    runner: Runner,
+    schedule: Schedule = DECODER_SCHEDULE,
+    checkpoints: Checkpoints | None = None,
+) -> tuple[dict[str, np.ndarray], State]:
+    """The weights of a `saliency` model: the `calibration.` entries given, and a new decoder."""
+    bare = Model(Card(kind="saliency"), calibration)
+    train = _tokens([gaze for gaze in gazes if gaze.split == "train"], (False, True), bare, runner.device)
+    validation = _tokens([gaze for gaze in gazes if gaze.split == "validation"], (False,), bare, runner.device)
+    sample = train["tokens"][:: len(train["tokens"]) // 100 + 1].astype(np.float32)
+    task = DecoderTask(sample.mean((0, 1)), sample.std((0, 1)))
+    state = runner.run(Job(task, schedule, Arrays(train), Arrays(validation), checkpoints))
+    return calibration | {f"decoder.{name}": values.numpy() for name, values in state.best.items()}, state

@@ -1,0 +1,144 @@
+"""Rebuilding everything that ships: calibration, saliency decoder, heads, preferences and label prompts."""
+
+import io
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+
+from ...archive.decoding.decode import decode
+from ...archive.decoding.photo import View
+from ...archive.sources.listing import Listed
+from ...archive.storage import canonical, store_for
+from ...models import heads, metrics
+from ...models.damage import FAULTS, blank_frame, damage
+from ...models.encoder.calibration import calibrate
+from ...models.encoder.checkpoint import SIDE, WIDTH
+from ...models.encoder.text import embed_texts
+from ...models.model import Card, Model
+from ...models.vocabulary import SHIPPED_VOCABULARY, build_labeler, parse_vocabulary
+from ...scoring.lineup import Lineup, save_model
+from ...scoring.scorer import Scorer
+from ..ratings.encoded import VECTOR_NAMES, by_name, encode_ratings
+from ..ratings.fixations import read_fixations
+from ..ratings.ratings import Ratings, RatingsFile, read_ratings
+from ..ratings.splits import deal, families
+from .gaze import train_decoder
+from .heads import APPEAL, CRAFT, PREFERENCES_FILE, HeadRecipe, Preferences
+from .runner import Runner
+
+log = logging.getLogger(__name__)
+_CALIBRATION_PHOTOS, _DAMAGED_PHOTOS, _BLANKS = 96, 540, 160
+_SHIPPED_PAIRS = 1200
+_APPEAL_PROMPTS = Path(__file__).with_name("appeal.yaml")
+
+
+def shipped_recipes(preferences: Preferences | None, directions: Sequence[np.ndarray]) -> dict[str, HeadRecipe]:
+    return {
+        "quality": HeadRecipe("quality", [CRAFT], [], preferences, firmness=1),
+        "aesthetics": HeadRecipe("aesthetics", [APPEAL], directions, preferences, directions, caution=2, firmness=1),
+    }
+
+
+def rated_sets(data: str) -> dict[str, Ratings]:
+    """OASIS and CLIVE without their test splits."""
+    files = {
+        "aesthetics": RatingsFile(f"{data}/oasis/ratings.csv", f"{data}/oasis/images"),
+        "quality": RatingsFile(f"{data}/clive/ratings.csv", f"{data}/clive/images", scale=(0, 100)),
+    }
+    everything = {kind: read_ratings(file) for kind, file in files.items()}
+    return {kind: ratings.take(ratings.split != "test") for kind, ratings in everything.items()}
+
+
+def text_directions() -> list[np.ndarray]:
+    """What words alone say about appeal. Unlike any one set of ratings, this holds for every kind of photo."""
+    import yaml
+
+    directions = []
+    for pairs in yaml.safe_load(_APPEAL_PROMPTS.read_text()).values():
+        good, bad = (embed_texts(side) for side in zip(*pairs, strict=True))
+        directions.append(np.pad((good - bad).mean(0), (0, WIDTH * (len(VECTOR_NAMES) - 1))))
+    return directions
+
+
+def _vectors(scorer: Scorer, images: Iterable[Image.Image]) -> np.ndarray:
+    return np.stack([np.hstack([result[name] for name in VECTOR_NAMES]) for result in scorer.score(images)])
+
+
+def make_preferences(photos: Sequence[Listed], lineup: Lineup, random: np.random.Generator) -> Preferences:
+    strengths = random.random((len(photos), len(FAULTS)))
+
+    def photos_and_copies() -> Iterator[Image.Image]:
+        for photo, own_strengths in zip(photos, strengths, strict=True):
+            image = Image.open(io.BytesIO(photo.read())).convert("RGB")
+            image.thumbnail((512, 512))
+            yield image
+            yield from (damage(image, *spoil, random) for spoil in zip(FAULTS, own_strengths, strict=True))
+
+    with Scorer(lineup) as scorer:
+        vectors = _vectors(scorer, photos_and_copies()).reshape(len(photos), 1 + len(FAULTS), -1)
+        blanks = _vectors(scorer, (blank_frame(random) for _ in range(_BLANKS)))
+    differences = (vectors[:, :1] - vectors[:, 1:]).reshape(-1, vectors.shape[2])
+    return Preferences(differences, 0.6 + 0.6 * strengths.ravel(), blanks)
+
+
+def cross_validate(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, deals: int = 3) -> dict[str, float]:
+    """Mean SRCC over several deals of five folds, each of which keeps themes together."""
+    family, figures = families(vectors[:, :WIDTH], ratings.group), []
+    for seed in range(deals):
+        fold, predicted = deal(family, [1] * 5, seed), np.full((2, len(ratings)), np.nan)
+        for held_out in range(5):
+            model = recipe.fit(vectors, np.flatnonzero(fold != held_out), ratings, {})
+            mean, spread = heads.mean_and_spread(model, by_name(vectors[fold == held_out]))
+            predicted[:, fold == held_out] = mean, mean * np.nan if spread is None else spread
+        figures.append([metrics.srcc(predicted[0], ratings.mean), metrics.srcc(predicted[1], ratings.spread)])
+    named = zip(("mean_srcc", "spread_srcc"), np.mean(figures, 0).round(3).tolist(), strict=True)
+    return {name: value for name, value in named if np.isfinite(value)}
+
+
+def rebuild_labels(out: str) -> None:
+    for column, labels in parse_vocabulary("the shipped vocabulary", SHIPPED_VOCABULARY.read_text()).items():
+        save_model(build_labeler(column, labels), f"{out}/{column}")
+
+
+def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, Any]]:
+    """Writes one model folder per stage under `out`, and returns each trained model's provenance."""
+    data, out, random = canonical(data), canonical(out), np.random.default_rng(0)
+    rated, gazes = rated_sets(data), read_fixations(f"{data}/osie/fixations.csv", f"{data}/osie/images")
+    pool = [photo for ratings in rated.values() for photo in ratings.photos[ratings.split == "train"]]
+    pool += [gaze.photo for gaze in gazes if gaze.split == "train"]
+    pool = [pool[index] for index in random.permutation(len(pool))]
+
+    log.info("Embedding the label prompts.")
+    rebuild_labels(out)
+    directions = text_directions()
+    log.info("Calibrating int8 and token merging.")
+    view = View(SIDE)
+    pixels = bytearray().join(decode(photo.read(), [view]).pixels[view] for photo in pool[:_CALIBRATION_PHOTOS])
+    statistics = calibrate(np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE, 3))
+
+    with runner.session():
+        log.info("Training the saliency decoder.")
+        weights, state = train_decoder(gazes, {f"calibration.{k}": v for k, v in statistics.items()}, runner)
+        provenance = {"data": "OSIE, train split", "best_epoch": state.best_epoch}
+        models = {"encoder": Model(Card(kind="saliency", provenance=provenance), weights)}
+        lineup = Lineup(dict(models))
+        log.info("Encoding damaged copies and blank frames.")
+        preferences = make_preferences(pool[:_DAMAGED_PHOTOS], lineup, random)
+        for kind, recipe in shipped_recipes(preferences, directions).items():
+            log.info("Training the %s head.", kind)
+            ratings, vectors = encode_ratings(rated[kind], lineup)
+            source = {"aesthetics": "OASIS", "quality": "CLIVE"}[kind]
+            provenance = {"data": f"{source}, train and validation splits"} | cross_validate(recipe, ratings, vectors)
+            models[kind] = replace(recipe, runner=runner).fit(vectors, np.arange(len(ratings)), ratings, provenance)
+
+    for stage, model in models.items():
+        save_model(model, f"{out}/{stage}")
+    few = Preferences(preferences.differences[:_SHIPPED_PAIRS], preferences.margins[:_SHIPPED_PAIRS], preferences.blanks)
+    store_for(out).write(f"{out}/{PREFERENCES_FILE}", safetensors.numpy.save(few.pack()))
+    return {stage: model.card.provenance for stage, model in models.items()}

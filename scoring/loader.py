@@ -1,0 +1,91 @@
+"""The first half of scoring: read, hash and decode each photo."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import xxhash
+from PIL import Image
+
+from ..archive.decoding.photo import Photo, View, check_bytes, check_pixels
+from ..archive.decoding.pool import DecoderPool
+from ..archive.sources.listing import Listed
+from ..archive.threads import map_ahead
+from ..errors import PhotoError
+
+_BYTES_IN_FLIGHT = 256 << 20
+
+
+class Twin(NamedTuple):
+    """A stored row whose results serve any photo with the same bytes."""
+
+    row: int
+    stale: tuple[str, ...]  # the pixel stages that must run again all the same
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    file: Listed
+    source: str | None = None
+    row: int | None = None  # the photo's own, if it has one
+    twins: Mapping[int, Twin] = field(default_factory=dict)  # by `short_hash`
+    given: bytes | Image.Image | None = None  # for a photo that is not in a file
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    task: Task
+    content_hash: str | None = None
+    stages: tuple[str, ...] = ()  # the pixel stages to run
+    base_row: int | None = None  # the row that supplies every other column
+    photo: Photo | None = None
+    error: PhotoError | None = None
+
+
+def short_hash(content_hash: str) -> int:
+    return int(content_hash[:16], 16)
+
+
+class Loader:
+    def __init__(self, views: Mapping[str, View], decoders: int) -> None:
+        """`views` says what each pixel stage needs to see."""
+        self._views, self._decoders = views, decoders
+        self._pool = DecoderPool(decoders)
+        self._room = threading.Condition()
+        self._bytes_held = 0
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def load(self, tasks: Iterable[Task]) -> Iterator[Loaded]:
+        return map_ahead(self._load, tasks, threads=2 * self._decoders + 8)
+
+    def _load(self, task: Task) -> Loaded:
+        size = min(task.file.size, _BYTES_IN_FLIGHT)
+        with self._room:
+            self._room.wait_for(lambda: self._bytes_held + size <= _BYTES_IN_FLIGHT)
+            self._bytes_held += size
+        try:
+            return self._read_and_decode(task)
+        finally:
+            with self._room:
+                self._bytes_held -= size
+                self._room.notify_all()
+
+    def _read_and_decode(self, task: Task) -> Loaded:
+        content_hash = None
+        try:
+            if isinstance(task.given, Image.Image):
+                from ..archive.decoding.decode import decode
+
+                check_pixels(*task.given.size)
+                return Loaded(task, stages=tuple(self._views), photo=decode(task.given, set(self._views.values())))
+            data = task.file.read() if task.given is None else task.given
+            check_bytes(len(data))
+            content_hash = xxhash.xxh3_128_hexdigest(data)
+            base_row, stages = task.twins.get(short_hash(content_hash)) or (None, tuple(self._views))
+            photo = self._pool.decode(data, list({self._views[name] for name in stages})) if stages else None
+            return Loaded(task, content_hash, stages, base_row, photo)
+        except PhotoError as error:
+            return Loaded(task, content_hash, error=error.with_traceback(None))

@@ -1,0 +1,37 @@
+"""The columns that every row has, whichever stages run."""
+
+import pyarrow as pa
+
+from .stages import column
+
+IDENTITY = (
+    column("uri", pa.string(), "The key: an absolute path or URL. A tar member is `SHARD.tar/MEMBER`"),
+    column("source", pa.string(), "The source under which it was listed"),
+    column("id", pa.string(), "Your own id, if a manifest gave one"),
+    column("status", pa.string(), "`ok`, `error`, or `missing` when gone from its source"),
+    column("error", pa.string(), "Why it could not be read"),
+)
+FACTS = (
+    column("width", pa.int32(), "Upright, in pixels"),
+    column("height", pa.int32(), "Upright, in pixels"),
+    column("taken_at", pa.timestamp("us"), "The camera's local time"),
+    column("taken_offset", pa.string(), "That time's offset from UTC, such as `+02:00`"),
+    column("camera", pa.string(), "Make and model"),
+)
+ORIGIN = (
+    column("content_hash", pa.string(), "XXH3-128 of the file's bytes"),
+    column("file_size", pa.int64(), "In bytes"),
+    column("runtime", pa.string(), "The device and number formats that encoded it"),
+    column("transient", pa.bool_(), "Whether the error may pass, so that the next run tries again"),
+)
+# What planning needs and people do not. Each stage adds its fingerprint.
+BOOKKEEPING = (
+    column("source_version", pa.string(), "Size with ETag or modification time"),
+    column("added_at", pa.timestamp("us", "UTC"), "The start of the run that first saw these bytes under this name"),
+)
+FIXED = pa.schema([*IDENTITY, *FACTS, *ORIGIN, *BOOKKEEPING])
+HAS_RESULTS = "fingerprint_encoder IS NOT NULL"
+
+
+def is_bookkeeping(name: str) -> bool:
+    return name.startswith("fingerprint_") or any(field.name == name for field in BOOKKEEPING)
