@@ -1,7 +1,6 @@
 """Rows from a CSV, TSV, JSON Lines or Parquet file, as people and spreadsheets really save them."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Iterator, Sequence

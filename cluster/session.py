@@ -94,7 +94,9 @@ def _join(address: str) -> None:
     import ray
 
     if address.startswith(("ray://", "http://", "https://")):
-        raise PhotorayError(f"Ray Data cannot run through {address}. Give the head's HOST:PORT, or use `ray job submit`.")
+        raise PhotorayError(
+            f"Ray Data cannot run through {address}. Give the head's HOST:PORT, or use `ray job submit`."
+        )
     try:
         if address != "auto":
             # Ray itself would keep trying for many minutes.

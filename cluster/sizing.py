@@ -44,7 +44,7 @@ def _cpu_pool(nodes: Sequence[Node], most: int | None) -> Pool:
     """The actor size that uses most cores, and of those the largest. An empty cluster must scale up first."""
 
     def fits(cores: int) -> int:
-        return sum(int(min(node.cores // cores, max(1, node.memory // _MEMORY_PER_ACTOR))) for node in nodes)
+        return sum(int(min(node.cores // cores, max(1, node.memory / _MEMORY_PER_ACTOR))) for node in nodes)
 
     cores = max(range(1, _MOST_CORES_PER_ACTOR + 1), key=lambda cores: (fits(cores) * cores, cores)) if fits(1) else 1
     now = max(1, fits(cores))

@@ -22,7 +22,7 @@ def damage(photo: Image.Image, fault: str, strength: float, random: np.random.Ge
     """For a photo of about 500 pixels. `strength` runs from 0, plain at a glance, to 1, ruined."""
 
     def between(mild: float, severe: float) -> float:
-        return mild * (severe / mild) ** strength
+        return float(mild * (severe / mild) ** strength)
 
     values = np.asarray(photo, np.float32)
     match fault:
@@ -31,7 +31,7 @@ def damage(photo: Image.Image, fault: str, strength: float, random: np.random.Ge
         case "dark":
             return _image(values * between(0.42, 0.1))
         case "blown-out":
-            return _image(values * between(1.9, 4) + random.choice([0, 0, 40]))
+            return _image(values * between(2, 4) + random.choice([0, 0, 40]))
         case "noisy":
             return _image(values + random.normal(0, between(18, 60), (*values.shape[:2], random.choice([1, 3]))))
         case "flat":

@@ -107,7 +107,9 @@ class MeanAndSpread(nn.Module):
     def __init__(self, spec: Network, pretrained: bool) -> None:
         super().__init__()
         self.normalise = _Normalise(spec)
-        self.body = _TwoStreams(spec, pretrained) if spec.design == "two-stream" else _backbone(spec.backbone, pretrained)
+        self.body = (
+            _TwoStreams(spec, pretrained) if spec.design == "two-stream" else _backbone(spec.backbone, pretrained)
+        )
         self.heads = nn.ModuleList(
             nn.Sequential(nn.Linear(self.body.num_features, 256), nn.ReLU(), nn.Dropout(0.5), nn.Linear(256, 1))
             for _ in range(2 if spec.spread else 1)

@@ -1,12 +1,13 @@
 """Ridge regression on stored vectors, which sets its own strength and leans on earlier heads."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 _STRENGTHS = np.logspace(-4, 3, 36)
 _CHUNK = 4096
+_PRIOR_SD = 0.6  # beside a total of 1 for all the dimensions
 
 
 def chunks(vectors: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -44,7 +45,13 @@ class Ridge:
     offset: float
     evidence: float
     predicted_sd: float
-    noise: float  # the variance that the fit leaves unexplained
+
+    def leaning(self, amounts: Sequence[float]) -> "Ridge":
+        """Adds more of each prior than the ratings ask for, in SDs of the scores, whose spread stays the same."""
+        leant = self.coefficients.copy()
+        leant[len(self.basis.gain) :] += np.array(amounts) * self.predicted_sd / _PRIOR_SD
+        before, after = (self.variances @ (self.directions.T @ c) ** 2 for c in (self.coefficients, leant))
+        return replace(self, coefficients=leant * np.sqrt(before / after))
 
     def whiten(self, rows: np.ndarray) -> np.ndarray:
         """To coordinates in which moving the coefficients a distance d adds d² to ridge's objective."""
@@ -61,14 +68,14 @@ class Ridge:
 def make_basis(
     vectors: np.ndarray, rows: np.ndarray, emphasis: Sequence[float], priors: np.ndarray, standardise: bool = True
 ) -> Basis:
-    """`emphasis` weighs the equal parts of a row. Each prior counts as much as a third of all the dimensions."""
+    """`emphasis` weighs the equal parts of a row."""
     sample = vectors[rows[:: len(rows) // 20_000 + 1]].astype(np.float32)
     centre = (sum(chunk.sum(0, dtype=np.float64) for chunk in chunks(vectors, rows)) / len(rows)).astype(np.float32)
     variance = sample.var(0).reshape(len(emphasis), -1) + 1e-12
     typical = variance.mean(1, keepdims=True)
     spread = np.sqrt(variance + 0.01 * typical if standardise else np.broadcast_to(typical, variance.shape))
     shares = np.array(emphasis, np.float32)[:, None] / np.linalg.norm(emphasis) / np.sqrt(variance.shape[1])
-    scaled = priors * 0.6 / ((sample @ priors.T).std(0)[:, None] + 1e-9)
+    scaled = priors * _PRIOR_SD / ((sample @ priors.T).std(0)[:, None] + 1e-9)
     return Basis(centre, (shares / spread).ravel().astype(np.float32), scaled.astype(np.float32))
 
 
@@ -105,5 +112,4 @@ def fit_ridge(vectors: np.ndarray, rows: np.ndarray, targets: np.ndarray, basis:
         offset=float(offset),
         evidence=float(evidence[best]),
         predicted_sd=float(np.sqrt((variances * solution**2).sum() / len(rows))),
-        noise=float(unexplained[best] / len(rows)),
     )

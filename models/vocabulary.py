@@ -48,10 +48,19 @@ class LabelSet(BaseModel, extra="forbid"):
         return [[self.template.replace("{}", phrase) for phrase in group] for group in groups]
 
 
+class _Loader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that classes named "no" or "1990" stay as typed, and allows no key twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.MarkedYAMLError(problem="a name is used twice", problem_mark=node.start_mark)
+        return mapping
+
+
 def parse_vocabulary(name: str, text: str) -> dict[str, LabelSet]:
     try:
-        # The base loader keeps every scalar as text, so that classes named "no" or "1990" stay as typed.
-        sets = TypeAdapter(dict[str, LabelSet]).validate_python(yaml.load(text, yaml.BaseLoader))
+        sets = TypeAdapter(dict[str, LabelSet]).validate_python(yaml.load(text, _Loader))
     except yaml.YAMLError as error:
         raise PhotorayError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
     except ValidationError as error:

@@ -19,22 +19,22 @@ subject:
       office supplies, jewellery, a candle]
   otherwise: [something, a car, a train, a bus, an aeroplane, a boat, a motorcycle, a room, a kitchen, a bathroom,
     a crowd, people playing a sport, an athlete, people at work, a sign, a texture, a machine, rubbish, an accident,
-    a concert, fireworks, a document, the ground, a dark blur]
+    a concert, fireworks, a document, the ground, a road, a park, a graveyard, a dark blur]
 
 genre:
   threshold: 0.55
   classes:
     abstract: [abstract shapes and colours, an abstract pattern, an abstract texture]
     architectural: [architecture, a building, a bridge, skyscrapers]
-    astrophotography: [the Milky Way, stars in the night sky, a galaxy, the moon]
+    astrophotography: {prompts: [the Milky Way, stars in the night sky, a galaxy, the moon], threshold: 0.75}
     conceptual: {prompts: [a surreal staged scene, a visual metaphor], threshold: 0.85}
     fashion: {prompts: [a fashion model, a fashion editorial], threshold: 0.7}
     fine-art: {prompts: [a fine-art black and white composition, a minimalist fine-art scene], threshold: 0.85}
-    high-speed: {prompts: [a frozen splash of liquid, a bursting object frozen in time], threshold: 0.7}
+    high-speed: {prompts: [a frozen splash of liquid, a bursting object frozen in time], threshold: 0.95}
     landscape: [a landscape, mountains, a lake, a seascape, a desert, a sunset]
     nature: [plants, a flower, trees, leaves, a forest]
     portrait: [a portrait, a face, a person posing, a child, a couple]
-    sports: [a sport, an athlete in action, a ball game, a race, skiing, surfing, climbing]
+    sports: {prompts: [a sport, an athlete in action, a ball game, a race, skiing, surfing, a climber], threshold: 0.7}
     still life: [a still life, food on a table, objects on a plain background]
     underwater: [an underwater scene, a coral reef, a diver underwater]
     wildlife: [a wild animal, a wild bird, an insect, a monkey, a reptile]
@@ -68,17 +68,17 @@ mood:
   template: "a {} photo."
   threshold: 0.6
   classes:
-    tender: [tender and affectionate]
+    tender: {prompts: [tender and affectionate], threshold: 0.45}
     magic: [magical and dreamlike]
     lovely: [cute and lovely, pretty and charming]
-    calm: [calm and peaceful]
-    angry: [angry and aggressive]
+    calm: {prompts: [calm and peaceful], threshold: 0.45}
+    angry: {prompts: [angry and aggressive], threshold: 0.85}
     adventurous: [adventurous and daring]
     joyful: [joyful and happy, festive]
     sad: [sad and lonely]
-    gloomy: [bleak and gloomy, eerie]
+    gloomy: {prompts: [bleak and gloomy, eerie], threshold: 0.75}
     dramatic: [dramatic and stormy]
-  otherwise: [plain, ordinary everyday, neutral, blurry]
+  otherwise: [plain, ordinary everyday, neutral, blurry, zoo animal]
 
 # Not a column: training uses it to leave out what is not a photograph.
 medium:

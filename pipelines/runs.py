@@ -75,7 +75,9 @@ class Run:
     def _save(self) -> None:
         summary = self.summary
         summary.seconds = round((datetime.now(UTC) - summary.started_at).total_seconds(), 2)
-        self.table.store.write(f"{self.table.extras}/runs/{summary.run}.json", summary.model_dump_json(indent=2).encode())
+        self.table.store.write(
+            f"{self.table.extras}/runs/{summary.run}.json", summary.model_dump_json(indent=2).encode()
+        )
 
     def end(self, error: BaseException | None) -> None:
         self._ended.set()
@@ -108,7 +110,9 @@ def _exit_on_signal(number: int, _: object) -> None:
 def running(table: Table, command: str) -> Iterator[Run]:
     """While it lasts SIGTERM unwinds the stack, as Ctrl-C does, so that finished rows get committed."""
     run = Run(table, command)
-    takes_over = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    takes_over = (
+        threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    )
     if takes_over:
         signal.signal(signal.SIGTERM, _exit_on_signal)
     try:

@@ -11,7 +11,7 @@ from ..archive.storage import canonical, store_for
 from ..errors import PhotoError, PhotorayError, UsageError
 from ..models.model import CARD_FILE, Model, read_model, shipped
 from .schema import BOOKKEEPING, FACTS, FIXED, IDENTITY, ORIGIN
-from .stages import AESTHETIC, QUALITY, SALIENCY, SPREAD, VECTORS, HeadStage, PixelStage, Stage, head_stage, pixel_stage
+from .stages import AESTHETIC, SALIENCY, SPREAD, VECTORS, HeadStage, PixelStage, Stage, head_stage, pixel_stage
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location] | None
@@ -51,6 +51,7 @@ def stage_of(model: Model) -> str:
 @dataclass(frozen=True)
 class Lineup:
     custom: Mapping[str, Model] = field(default_factory=dict)  # by stage
+    with_scores: bool = True
 
     def choosing(self, models: Locations = None, vocabulary: Location | None = None) -> "Lineup":
         """This lineup with the user's choices on top. The word `shipped` undoes earlier choices."""
@@ -83,6 +84,10 @@ class Lineup:
             if name not in self.custom or self.custom[name].card.provenance != recipe_of(labels)
         }
 
+    def only_encoder(self) -> "Lineup":
+        """For training, which needs vectors before any head exists."""
+        return Lineup({name: self.custom[name] for name in ("encoder", "saliency") if name in self.custom}, False)
+
     @property
     def fingerprints(self) -> dict[str, str]:
         return {stage: model.fingerprint for stage, model in self.custom.items()}
@@ -98,7 +103,7 @@ class Lineup:
     @functools.cached_property
     def stages(self) -> list[Stage]:
         stages: list[Stage] = []
-        for name in dict.fromkeys(["aesthetics", "quality", *LABEL_SETS, *self.custom]):
+        for name in dict.fromkeys([*["aesthetics", "quality", *LABEL_SETS] * self.with_scores, *self.custom]):
             model = self._model(name)
             if model.card.network:
                 stages.append(pixel_stage(name, model, *([SALIENCY] if name == "saliency" else [AESTHETIC, SPREAD])))
@@ -122,7 +127,7 @@ class Lineup:
         return pa.schema([*IDENTITY, *scalars, *FACTS, *ORIGIN, *arrays, *BOOKKEEPING, *_fingerprints(self.stages)])
 
     def __getstate__(self) -> dict[str, object]:
-        return {"custom": self.custom}
+        return {"custom": self.custom, "with_scores": self.with_scores}
 
 
 def _fingerprints(stages: Iterable[Stage]) -> list[pa.Field]:

@@ -25,7 +25,9 @@ def _vector(name: str, meaning: str, length: int = WIDTH) -> pa.Field:
 
 
 AESTHETIC = column("aesthetic", pa.float64(), "Predicted mean appeal, 1–10")
-SPREAD = column("aesthetic_sd", pa.float64(), "Predicted spread of people's ratings; null for a model taught only means")
+SPREAD = column(
+    "aesthetic_sd", pa.float64(), "Predicted spread of people's ratings; null for a model taught only means"
+)
 QUALITY = column("quality", pa.float64(), "Predicted technical quality, 1–10")
 SALIENCY = _vector(
     "saliency",
@@ -54,7 +56,11 @@ class Stage:
     def current_in(self, schema: pa.Schema) -> str:
         """SQL for the rows that this very stage has produced, in a table with `schema`."""
         column = f"`{self.fingerprint_column}`"
-        return f"({column} IS NOT NULL AND {column} = '{self.fingerprint}')" if self.fingerprint_column in schema.names else "false"
+        return (
+            f"({column} IS NOT NULL AND {column} = '{self.fingerprint}')"
+            if self.fingerprint_column in schema.names
+            else "false"
+        )
 
     def fill(self, values: Mapping[str, np.ndarray | pa.Array | None], rows: int) -> Columns:
         """The stage's columns, stamped with its fingerprint."""
@@ -114,7 +120,10 @@ def head_stage(name: str, model: Model, encoder: PixelStage) -> HeadStage:
         def label(vectors: heads.Vectors) -> Columns:
             chosen, sure = heads.classify(model, vectors["embedding"])
             none = chosen < 0
-            return {name: pa.array(classes).take(pa.array(chosen, mask=none)), confidence: pa.array(sure.round(4), mask=none)}
+            return {
+                name: pa.array(classes).take(pa.array(chosen, mask=none)),
+                confidence: pa.array(sure.round(4), mask=none),
+            }
 
         return HeadStage(name, model, columns, fingerprint, label)
 

@@ -1,5 +1,6 @@
 """One photo, from bytes or a PIL image, to the views that models take."""
 
+import threading
 from collections.abc import Iterable
 
 from PIL import Image
@@ -10,6 +11,7 @@ from .exif import read_exif
 from .formats import Opened, open_photo
 from .photo import Facts, Photo, View
 
+_READING_IMAGE = threading.Lock()  # a caller may pass one lazily opened image twice
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -30,8 +32,9 @@ def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
             if isinstance(source, bytes):
                 opened = open_photo(source, None if view.exact else view.side)
             else:
-                source.load()
-                opened = Opened(source, source.size, read_exif(source))
+                with _READING_IMAGE:
+                    source.load()
+                    opened = Opened(source, source.size, read_exif(source))
             pixels[view], facts = _render(opened, view), _facts(opened)
     except PhotoError:
         raise

@@ -37,9 +37,9 @@ def open_photo(data: bytes, side: int | None) -> Opened:
         return _open_jpeg_xl(data)
     image = _identify(data)
     # Most RAW formats are TIFF files whose first page is a small thumbnail.
-    if image is None or (data.startswith(_TIFF) and _may_be_raw(image)):
-        if raw := _open_raw(data, read_exif(image) if image else None, side):
-            return raw
+    may_be_raw = image is None or (data.startswith(_TIFF) and _names_a_camera(image))
+    if may_be_raw and (raw := _open_raw(data, read_exif(image) if image else None, side)):
+        return raw
     if image is None:
         raise PhotoError("not an image in a format that photoray reads")
     check_pixels(*image.size)
@@ -110,7 +110,7 @@ def _open_jpeg_xl(data: bytes) -> Opened:
     return Opened(image, image.size, Exif())
 
 
-def _may_be_raw(tiff: Image.Image) -> bool:
+def _names_a_camera(tiff: Image.Image) -> bool:
     tags = tiff.getexif()
     return ExifTags.Base.DNGVersion in tags or ExifTags.Base.Make in tags
 

@@ -14,7 +14,7 @@ from .manifests import MANIFEST_SUFFIXES, read_manifest
 from .names import PHOTO, SHARD, SIGNATURE_BYTES, UNKNOWN, kind_of, starts_like_a_photo
 from .shards import ShardIndex
 
-_REQUESTS_AT_ONCE = 32
+_BATCH, _REQUESTS_AT_ONCE = 256, 32
 _WILDCARD = re.compile(r"[*?\[{]")
 _NUMBER_RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
 
@@ -78,7 +78,7 @@ class Source:
     ) -> Iterator[Listed]:
         """`known` tells which URIs are photos already, which spares a look at files of unknown type."""
         found = False
-        for batch in batched(self._entries(), 256):
+        for batch in batched(self._entries(), _BATCH):
             photos, doubtful = [], []
             for entry, kind in batch:
                 if kind == PHOTO or entry.problem or (kind == UNKNOWN and known(entry.uri)):

@@ -6,6 +6,7 @@ import os
 import stat
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -100,18 +101,19 @@ class LocalStore(Store):
         except OSError as error:
             raise PhotoError(f"cannot be read: {error.strerror}", transient=True) from error
 
-    def write(self, uri: str, data: bytes) -> None:
+    @contextmanager
+    def drafting(self, uri: str) -> Iterator[Path]:
         path = Path(path_of(uri))
         draft = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                draft.write_bytes(data)
+                yield draft
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
         except OSError as error:
-            raise PhotorayError(f"Cannot write {uri}: {error.strerror}.") from error
+            raise PhotorayError(f"Cannot write {uri}: {error.strerror or error}.") from error
 
     def delete(self, uri: str) -> None:
         Path(path_of(uri)).unlink(missing_ok=True)

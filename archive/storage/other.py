@@ -1,6 +1,9 @@
 """Any other URL that fsspec knows, such as gs://, az://, sftp:// or https://."""
 
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -72,12 +75,15 @@ class FsspecStore(Store):
         except Exception as error:
             raise PhotoError(f"cannot be read: {error or type(error).__name__}", transient=True) from error
 
-    def write(self, uri: str, data: bytes) -> None:
-        try:
-            system, path = fsspec.url_to_fs(uri)
-            system.pipe_file(path, data)
-        except Exception as error:
-            raise PhotorayError(f"Cannot write {uri}: {error}") from error
+    @contextmanager
+    def drafting(self, uri: str) -> Iterator[Path]:
+        with tempfile.NamedTemporaryFile() as draft:
+            yield Path(draft.name)
+            try:
+                system, path = fsspec.url_to_fs(uri)
+                system.put_file(draft.name, path)
+            except Exception as error:
+                raise PhotorayError(f"Cannot write {uri}: {error}") from error
 
     def delete(self, uri: str) -> None:
         system, path = fsspec.url_to_fs(uri)

@@ -1,12 +1,16 @@
 """Objects in S3 or a compatible service, through boto3's credential chain and endpoint settings."""
 
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import boto3
 import botocore.session
+from boto3.exceptions import S3UploadFailedError
 from botocore.config import Config
 from botocore.exceptions import (
     BotoCoreError,
@@ -141,11 +145,14 @@ class S3Store(Store):
                 return b""
             raise PhotoError(f"cannot be read: {_reason(error)}", transient=True) from error
 
-    def write(self, uri: str, data: bytes) -> None:
+    @contextmanager
+    def drafting(self, uri: str) -> Iterator[Path]:
         bucket, key = _split(uri)
         try:
-            _patiently(self._client.put_object, Bucket=bucket, Key=key, Body=data)
-        except _FAULTS as error:
+            with tempfile.NamedTemporaryFile() as draft:
+                yield Path(draft.name)
+                _patiently(self._client.upload_file, Filename=draft.name, Bucket=bucket, Key=key)
+        except (*_FAULTS, S3UploadFailedError, OSError) as error:
             raise PhotorayError(f"Cannot write {uri}: {_reason(error)}.") from error
 
     def delete(self, uri: str) -> None:

@@ -4,7 +4,9 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -48,8 +50,12 @@ class Store(ABC):
     def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes: ...
 
     @abstractmethod
+    def drafting(self, uri: str) -> AbstractContextManager[Path]:
+        """A local file to fill, which then replaces `uri` whole or not at all."""
+
     def write(self, uri: str, data: bytes) -> None:
-        """Replaces the file whole or not at all."""
+        with self.drafting(uri) as draft:
+            draft.write_bytes(data)
 
     @abstractmethod
     def delete(self, uri: str) -> None: ...

@@ -52,7 +52,10 @@ def tidy(table: Table, grace: timedelta = GRACE) -> None:
             worn = any(fragment.num_deletions > max(target, fragment.physical_rows) // 4 for fragment in fragments)
             if small > tolerated or worn:
                 dataset.optimize.compact_files(
-                    target_rows_per_fragment=target, materialize_deletions_threshold=0.25, num_threads=1, batch_size=1024
+                    target_rows_per_fragment=target,
+                    materialize_deletions_threshold=0.25,
+                    num_threads=1,
+                    batch_size=1024,
                 )
 
     table.attempt(compact)

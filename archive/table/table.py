@@ -16,7 +16,9 @@ from ..storage import File, Walk, canonical, is_local, patience, store_for
 FORMAT = 1
 KEY = "uri"
 _FORMAT_KEY, _SETTINGS_KEY = "photoray.format", "photoray.settings"
-_CONFLICT = re.compile("conflict|preempted|concurrent|contention|incompatible transaction", re.IGNORECASE)
+_CONFLICT = re.compile(
+    "conflict|preempted|concurrent|contention|incompatible transaction|Dataset already exists", re.IGNORECASE
+)
 _OUTAGE = re.compile("error sending request|HTTP error|timed out|SlowDown|status code: 5|body error", re.IGNORECASE)
 Result = TypeVar("Result")
 
@@ -59,7 +61,9 @@ class Table:
     def _open(self, version: int | None = None) -> lance.LanceDataset:
         # Opened anew each time, which picks up other writers' commits and renewed credentials.
         try:
-            dataset = lance.dataset(self.uri, version, storage_options=self.store.lance_options(), session=self._session)
+            dataset = lance.dataset(
+                self.uri, version, storage_options=self.store.lance_options(), session=self._session
+            )
         except ValueError as error:
             if version is None and "was not found" in str(error):
                 raise _NoTableError(f"There is no table at {self.uri}. Make one with `photoray score`.") from error

@@ -53,6 +53,8 @@ def calibrate(pixels: np.ndarray) -> dict[str, np.ndarray]:
     for index in SCHEDULE:
         seen = torch.cat(tokens[index])
         centred = seen - seen.mean(0)
-        probe = torch.linalg.solve(centred.T @ centred + _RIDGE * torch.eye(WIDTH), centred.T @ torch.cat(effects[index]))
+        probe = torch.linalg.solve(
+            centred.T @ centred + _RIDGE * torch.eye(WIDTH), centred.T @ torch.cat(effects[index])
+        )
         statistics[f"{index}.merger"] = torch.stack([seen.mean(0), seen.std(0), probe])
     return {name: values.numpy() for name, values in statistics.items()}

@@ -22,7 +22,8 @@ def checkpoint_folder(with_text: bool = False) -> Path:
         if absent := [name for name in names if not Path(chosen, name).is_file()]:
             raise PhotorayError(f"PHOTORAY_ENCODER is {chosen}, which holds no {absent[0]} from {REPOSITORY}.")
         return Path(chosen)
-    return [_download(name) for name in names][0].parent
+    paths = [_download(name) for name in names]
+    return paths[0].parent
 
 
 def _download(name: str) -> Path:

@@ -43,7 +43,11 @@ def _cache_folder() -> Path:
 def _cache_key(model: Model, runtime: Runtime) -> str:
     """Covers all that shapes a compiled graph, the code that defines it included."""
     models = Path(__file__).parents[1]
-    code = ["networks.py"] if model.card.network else [f"encoder/{n}.py" for n in ("tower", "merging", "int8", "two_stream")]
+    code = (
+        ["networks.py"]
+        if model.card.network
+        else [f"encoder/{n}.py" for n in ("tower", "merging", "int8", "two_stream")]
+    )
     digest = xxhash.xxh3_64(f"{model.fingerprint} {ov.get_version()} {sorted(cpu_flags())}".encode())
     for name in [*code, "runtime/modules.py"]:
         digest.update((models / name).read_bytes())

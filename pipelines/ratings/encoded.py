@@ -16,6 +16,7 @@ from ...scoring.lineup import Lineup
 from ...scoring.loader import Task
 from ...scoring.scorer import Scorer
 from ...scoring.stages import VECTORS, matrix
+from ..remembered import remembered_lineup
 from .matching import LeftOut, report_left_out
 from .ratings import Ratings
 
@@ -26,6 +27,11 @@ VECTOR_NAMES = tuple(field.name for field in VECTORS)
 def by_name(vectors: np.ndarray) -> dict[str, np.ndarray]:
     """Rows of all the vectors side by side, as heads take them."""
     return dict(zip(VECTOR_NAMES, np.split(vectors.astype(np.float32), len(VECTOR_NAMES), axis=1), strict=True))
+
+
+def lineup_for(table: Table | None) -> Lineup:
+    """The encoder whose vectors the table holds."""
+    return (remembered_lineup(table) if table else Lineup()).only_encoder()
 
 
 def _side_by_side(rows: pa.Table | pa.RecordBatch) -> np.ndarray:

@@ -3,7 +3,7 @@
 import io
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image
@@ -26,7 +26,7 @@ _BLUR = 0.03
 @dataclass(frozen=True)
 class Gaze:
     photo: Listed
-    points: np.ndarray  # fixations × (x, y), in pixels of the upright photo
+    points: np.ndarray = field(repr=False)  # fixations × (x, y), in pixels of the upright photo
     split: str = ""
     density_uri: str | None = None  # a blurred map that came with the data
 
@@ -48,7 +48,8 @@ class Gaze:
         return {name: m.ravel() / m.sum() for name, m in zip(("density", "fixations"), small, strict=True)}
 
 
-def read_fixations(location: str, photos: str | None) -> list[Gaze]:
+def read_fixations(location: str, photos: str | None, split: bool = True) -> list[Gaze]:
+    """With `split`, photos are dealt into whichever splits the data does not define."""
     uri = canonical(location)
     if store_for(uri).is_folder(uri):
         gazes = _cat2000(uri)
@@ -56,9 +57,11 @@ def read_fixations(location: str, photos: str | None) -> list[Gaze]:
         gazes = _sheet(uri, photos)
     else:
         raise UsageError("A file of fixations needs --photos, the folder that holds them.")
+    if not split:
+        return gazes
     given = np.array([gaze.split for gaze in gazes], object)
     splits = draw_splits(given, np.arange(len(gazes)))
-    return [replace(gaze, split=split) for gaze, split in zip(gazes, splits, strict=True)]
+    return [replace(gaze, split=name) for gaze, name in zip(gazes, splits, strict=True)]
 
 
 def _sheet(uri: str, photos: str) -> list[Gaze]:

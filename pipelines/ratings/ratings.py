@@ -48,6 +48,9 @@ class Ratings:
     def __len__(self) -> int:
         return len(self.mean)
 
+    def splits(self) -> list[tuple[str, str]]:
+        return [(photo.uri, split) for photo, split in zip(self.photos, self.split, strict=True)]
+
     def take(self, rows: np.ndarray) -> "Ratings":
         values = {f.name: getattr(self, f.name) for f in fields(self)}
         return replace(self, **{name: v[rows] for name, v in values.items() if isinstance(v, np.ndarray)})

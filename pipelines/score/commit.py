@@ -1,6 +1,7 @@
 """Writing results to the table as they arrive."""
 
 import heapq
+import os
 import time
 from collections.abc import Mapping, Sequence
 
@@ -13,7 +14,7 @@ from ...scoring.engine import BASE_ROW, OWN_ROW, join_alike
 from ..runs import Run
 from .ledger import Ledger
 
-_SECONDS, _ROWS = 10, 32_768
+_ROWS = 32_768
 _COMMITS_BETWEEN_TIDYING = 32
 _SHOWN = 3
 # An error replaces results only when it is lasting and about other bytes. Otherwise the row stays as it is,
@@ -33,6 +34,7 @@ def _with(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
 class Committer:
     def __init__(self, run: Run, ledger: Ledger) -> None:
         self._run, self._ledger, self._summary = run, ledger, run.summary
+        self._seconds = float(os.environ.get("PHOTORAY_COMMIT_SECONDS", 10))
         self._pending: list[pa.Table] = []
         self._rows, self._commits, self._last = 0, 0, time.monotonic()
 
@@ -49,7 +51,7 @@ class Committer:
             self._pending.append(results)
             self._rows += len(results)
             self._count(results)
-        if self._rows >= _ROWS or time.monotonic() - self._last >= _SECONDS:
+        if self._rows >= _ROWS or time.monotonic() - self._last >= self._seconds:
             self.flush()
 
     def _count(self, results: pa.Table) -> None:
@@ -81,7 +83,9 @@ class Committer:
         if own.null_count < len(results):
             before = self._ledger.take(own.fill_null(pc.min(own)).to_numpy(), ["id", "added_at"])
             columns["id"] = pc.coalesce(results["id"], pc.if_else(own.is_valid(), before["id"], None))
-            columns["added_at"] = pc.if_else(pc.equal(own, base).fill_null(False), before["added_at"], columns["added_at"])
+            columns["added_at"] = pc.if_else(
+                pc.equal(own, base).fill_null(False), before["added_at"], columns["added_at"]
+            )
         fresh = _with(results.drop_columns([OWN_ROW, BASE_ROW]), **columns)
         if base.null_count:
             return fresh

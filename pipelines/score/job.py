@@ -71,7 +71,11 @@ def score(
 
 
 def relabel(
-    table: Location = defaults.TABLE, *, model: Locations = None, vocabulary: Location | None = None, dry_run: bool = False
+    table: Location = defaults.TABLE,
+    *,
+    model: Locations = None,
+    vocabulary: Location | None = None,
+    dry_run: bool = False,
 ) -> Summary:
     """Applies heads and vocabularies to the stored vectors. No photo is read."""
     target = Table(os.fspath(table))
@@ -110,7 +114,10 @@ def _preview(table: Table, source: Locations, lineup: Lineup, retry_errors: bool
     summary = run.summary
     summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, lineup) if exists else 0
     if source is not None:
-        planner, ledger = _planner(run, source, retry_errors, may_write=False), Ledger(table if exists else None, lineup)
+        planner, ledger = (
+            _planner(run, source, retry_errors, may_write=False),
+            Ledger(table if exists else None, lineup),
+        )
         for _ in planner.tasks(ledger):
             pass
         summary.amended, summary.missing = len(planner.amendments), len(planner.gone(ledger))

@@ -39,7 +39,12 @@ class Ledger:
         if dataset is None or not count:
             self._keys = self._rows = keys
             return
-        conditions = {MISSING: "status = 'missing'", TRANSIENT: "transient", ERROR: "error IS NOT NULL", SCORED: HAS_RESULTS}
+        conditions = {
+            MISSING: "status = 'missing'",
+            TRANSIENT: "transient",
+            ERROR: "error IS NOT NULL",
+            SCORED: HAS_RESULTS,
+        }
         for index, stage in enumerate(lineup.pixel_stages):
             conditions[_FIRST_STALE << index] = f"{HAS_RESULTS} AND NOT {stage.current_in(dataset.schema)}"
         columns = {name: name for name in ("uri", "source_version", "id")}
@@ -59,7 +64,8 @@ class Ledger:
         while start < len(self.flags):
             # In windows, so that a retry after an outage repeats little.
             window = self._table.attempt(
-                lambda dataset, at=start: dataset.scanner(columns, offset=at, limit=1 << 19, **options).to_table(), self._version
+                lambda dataset, at=start: dataset.scanner(columns, offset=at, limit=1 << 19, **options).to_table(),
+                self._version,
             )
             for batch in window.to_batches():
                 yield slice(start, start + len(batch)), batch

@@ -28,7 +28,9 @@ _PLAUSIBLY_EMPTIED = 10
 
 
 class Planner:
-    def __init__(self, sources: Sequence[Source], shards: ShardIndex, summary: Summary, retry_errors: bool = False) -> None:
+    def __init__(
+        self, sources: Sequence[Source], shards: ShardIndex, summary: Summary, retry_errors: bool = False
+    ) -> None:
         """Starts each listing, so that an empty source fails before anything is written."""
         self._sources, self._summary = sources, summary
         self._retried = TRANSIENT | (ERROR if retry_errors else 0)
@@ -114,7 +116,7 @@ def _unlisted(ledger: Ledger, roots: set[str]) -> Iterator[tuple[int, list[str]]
     unseen = ~ledger.seen & (ledger.flags & MISSING == 0)
     if not roots or not unseen.any():
         return
-    prefix, names = os.path.commonprefix(list(roots)), pa.array(roots)
+    prefix, names = os.path.commonprefix(list(roots)), pa.array(roots)  # noqa: RUF071 (only a first filter)
     for rows, batch in ledger.scan(["uri", "source"]):
         near = pc.or_(pc.starts_with(batch["uri"], prefix), pc.is_in(batch["source"], names))
         picked = np.flatnonzero(unseen[rows] & near.to_numpy(zero_copy_only=False))

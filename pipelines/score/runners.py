@@ -39,7 +39,9 @@ def choose_cluster(placement: Placement, backlog: Backlog) -> str:
 
 
 @contextlib.contextmanager
-def results_of(backlog: Backlog, lineup: Lineup, placement: Placement, summary: Summary) -> Iterator[Iterator[pa.Table | None]]:
+def results_of(
+    backlog: Backlog, lineup: Lineup, placement: Placement, summary: Summary
+) -> Iterator[Iterator[pa.Table | None]]:
     """Results as they come, with None whenever a moment passes without any. An empty backlog starts nothing."""
     count = backlog.count_up_to(_SMALL_JOB)
     if not count:

@@ -1,4 +1,4 @@
-"""Teaching a model where people look: the shipped decoder on patch tokens, or a whole saliency network."""
+"""Teaching a model where people look: a decoder on the encoder's patch tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from ...archive.threads import batched, map_ahead
 from ...models.encoder.checkpoint import GRID, WIDTH
 from ...models.encoder.two_stream import SaliencyDecoder
 from ...models.losses import gaze_loss
-from ...models.model import Card, Model
+from ...models.model import Card, Model, shipped
 from ...models.runtime.choice import Device, choose_runtime
 from ...scoring.cores import usable_cores
 from ..ratings.fixations import Gaze
 from .checkpoint import Checkpoints, State
+from .destination import Destination
 from .examples import Arrays, Batch
 from .loop import Job, Schedule, Task, Tensors
 from .photos import GazeExample, decoded_arrays
@@ -68,3 +69,11 @@ def train_decoder(
     task = DecoderTask(sample.mean((0, 1)), sample.std((0, 1)))
     state = runner.run(Job(task, schedule, Arrays(train), Arrays(validation), checkpoints))
     return calibration | {f"decoder.{name}": values.numpy() for name, values in state.best.items()}, state
+
+
+def train_own_decoder(gazes: Sequence[Gaze], schedule: Schedule, out: Destination, runner: Runner) -> State:
+    calibration = {name: v for name, v in shipped("encoder").weights.items() if name.startswith("calibration.")}
+    weights, state = train_decoder(gazes, calibration, runner, schedule, out.start(schedule, gazes))
+    card = Card(kind="saliency", provenance={"photos": len(gazes), "best": state.history[state.best_epoch - 1]})
+    out.finish(Model(card, weights), ((gaze.photo.uri, gaze.split) for gaze in gazes), {})
+    return state

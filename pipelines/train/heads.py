@@ -84,7 +84,8 @@ class HeadRecipe:
     preferences: Preferences | None
     spread_priors: Sequence[np.ndarray] = ()
     caution: float = 1  # above 1, trades fit on these ratings for steadiness on other collections
-    firmness: float = 1  # how many ratings a violated preference weighs as
+    lean: Sequence[float] = ()  # the same trade, by extra weight on each prior
+    firmness: float = 0.1  # how many ratings a violated preference weighs as
     runner: Runner = field(default_factory=Runner)
 
     def ridge(self, vectors: np.ndarray, rows: np.ndarray, targets: np.ndarray, priors: Sequence[np.ndarray]) -> Ridge:
@@ -92,10 +93,13 @@ class HeadRecipe:
         # With more ratings than dimensions the data outweigh any emphasis.
         emphases = self.emphases if len(rows) <= vectors.shape[1] else self.emphases[:1]
         bases = (make_basis(vectors, rows, e, stacked, standardise=e != EMBEDDING_ONLY) for e in emphases)
-        return max((fit_ridge(vectors, rows, targets, basis, self.caution) for basis in bases), key=lambda r: r.evidence)
+        return max(
+            (fit_ridge(vectors, rows, targets, basis, self.caution) for basis in bases), key=lambda r: r.evidence
+        )
 
     def mean(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings) -> tuple[np.ndarray, float]:
         ridge = self.ridge(vectors, rows, ratings.mean, self.priors)
+        ridge = ridge.leaning(self.lean) if self.lean else ridge
         return ridge.linear(self._nudge(ridge, self.preferences) if self.preferences else None)
 
     def _nudge(self, ridge: Ridge, preferences: Preferences) -> np.ndarray:
@@ -107,7 +111,11 @@ class HeadRecipe:
         rate = 0.1 * max(ridge.predicted_sd, 1e-6) / float(np.linalg.norm(whitened, axis=1).mean() * 8)
         schedule = _SCHEDULE.model_copy(update={"epochs": _STEPS, "learning_rate": rate})
         task = PreferenceTask(pairs.shape[1], self.firmness * len(pairs))
-        return self.runner.run(Job(task, schedule, Arrays({"pair": whitened, "shortfall": shortfalls}))).best["change"].numpy()
+        return (
+            self.runner.run(Job(task, schedule, Arrays({"pair": whitened, "shortfall": shortfalls})))
+            .best["change"]
+            .numpy()
+        )
 
     def fit(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings, provenance: dict[str, Any]) -> Model:
         outputs = {"mean": self.mean(vectors, rows, ratings)}

@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -43,7 +43,7 @@ class RatedExample:
     flip: bool
     mean: float
     spread: float
-    votes: np.ndarray
+    votes: np.ndarray = field(repr=False)
 
     def targets(self, facts: Facts) -> dict[str, np.ndarray]:
         known = {"votes": self.votes} if len(self.votes) else {}
@@ -114,7 +114,9 @@ class Streamed:
         if seed is None:
             return iter(self.dataset.iter_batches(batch_size=size))  # pyright: ignore[reportReturnType]
         blocks = self.dataset.randomize_block_order(seed=seed)
-        return iter(blocks.iter_batches(batch_size=size, local_shuffle_buffer_size=_SHUFFLE_BUFFER, local_shuffle_seed=seed))  # pyright: ignore[reportReturnType]
+        return iter(
+            blocks.iter_batches(batch_size=size, local_shuffle_buffer_size=_SHUFFLE_BUFFER, local_shuffle_seed=seed)
+        )  # pyright: ignore[reportReturnType]
 
     def split(self, workers: int) -> list[Examples]:
         cuts = [self.count * rank // workers for rank in range(1, workers)]

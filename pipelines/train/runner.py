@@ -47,7 +47,9 @@ class Runner:
             with _polling(lambda: watch(checkpoints.history(), job.schedule.epochs)):
                 self._run_on_ray(replace(job, checkpoints=checkpoints), scratch)
             if not checkpoints.exists():
-                raise PhotorayError(f"The workers' {checkpoints.folder} is not this machine's. Use S3 or a shared disk.")
+                raise PhotorayError(
+                    f"The workers' {checkpoints.folder} is not this machine's. Use S3 or a shared disk."
+                )
             return checkpoints.load()
 
     def _scaling(self, examples: int) -> tuple[int, int, bool]:
@@ -67,7 +69,9 @@ class Runner:
 
         workers, cores, use_gpu = self._scaling(len(job.train))
         validation = job.validation.split(workers) if job.validation is not None else [None] * workers
-        shares = [replace(job, train=t, validation=v) for t, v in zip(job.train.split(workers), validation, strict=True)]
+        shares = [
+            replace(job, train=t, validation=v) for t, v in zip(job.train.split(workers), validation, strict=True)
+        ]
         trainer = TorchTrainer(
             _work,
             train_loop_config={"shares": [ray.put(share) for share in shares], "cores": cores},

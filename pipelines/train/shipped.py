@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +10,14 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+import yaml
 from PIL import Image
 
 from ...archive.decoding.decode import decode
 from ...archive.decoding.photo import View
 from ...archive.sources.listing import Listed
 from ...archive.storage import canonical, store_for
-from ...models import heads, metrics
+from ...models import metrics
 from ...models.damage import FAULTS, blank_frame, damage
 from ...models.encoder.calibration import calibrate
 from ...models.encoder.checkpoint import SIDE, WIDTH
@@ -24,25 +26,34 @@ from ...models.model import Card, Model
 from ...models.vocabulary import SHIPPED_VOCABULARY, build_labeler, parse_vocabulary
 from ...scoring.lineup import Lineup, save_model
 from ...scoring.scorer import Scorer
-from ..ratings.encoded import VECTOR_NAMES, by_name, encode_ratings
+from ..ratings.encoded import VECTOR_NAMES, encode_ratings
 from ..ratings.fixations import read_fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from ..ratings.splits import deal, families
 from .gaze import train_decoder
 from .heads import APPEAL, CRAFT, PREFERENCES_FILE, HeadRecipe, Preferences
 from .runner import Runner
+from .taste import held_out_predictions
 
 log = logging.getLogger(__name__)
-_CALIBRATION_PHOTOS, _DAMAGED_PHOTOS, _BLANKS = 96, 540, 160
+_CALIBRATION_PHOTOS, _DAMAGED_PHOTOS, _BLANKS = 96, 500, 160
 _SHIPPED_PAIRS = 1200
+# Overexposure is the hardest fault to learn, since brighter is often better. It gets more copies and a wider lead.
+_COPIES = (*FAULTS, "blown-out", "blown-out")
+_LEADS = np.array([0.65 if fault == "blown-out" else 0.3 for fault in _COPIES])
 _APPEAL_PROMPTS = Path(__file__).with_name("appeal.yaml")
 
 
-def shipped_recipes(preferences: Preferences | None, directions: Sequence[np.ndarray]) -> dict[str, HeadRecipe]:
-    return {
-        "quality": HeadRecipe("quality", [CRAFT], [], preferences, firmness=1),
-        "aesthetics": HeadRecipe("aesthetics", [APPEAL], directions, preferences, directions, caution=2, firmness=1),
-    }
+def quality_recipe(preferences: Preferences) -> HeadRecipe:
+    return HeadRecipe("quality", [CRAFT], [], preferences, caution=3, firmness=0.2)
+
+
+def aesthetics_recipe(preferences: Preferences, directions: Sequence[np.ndarray], quality: Model) -> HeadRecipe:
+    """It leans on words and on quality more than OASIS asks, since its photos are all competent stock pictures."""
+    priors = [*directions, quality.weights["mean.weight"].ravel()]
+    return HeadRecipe(
+        "aesthetics", [APPEAL], priors, preferences, directions, 3, lean=(0.08, 0.04, 0.08), firmness=0.25
+    )
 
 
 def rated_sets(data: str) -> dict[str, Ratings]:
@@ -57,8 +68,6 @@ def rated_sets(data: str) -> dict[str, Ratings]:
 
 def text_directions() -> list[np.ndarray]:
     """What words alone say about appeal. Unlike any one set of ratings, this holds for every kind of photo."""
-    import yaml
-
     directions = []
     for pairs in yaml.safe_load(_APPEAL_PROMPTS.read_text()).values():
         good, bad = (embed_texts(side) for side in zip(*pairs, strict=True))
@@ -71,34 +80,43 @@ def _vectors(scorer: Scorer, images: Iterable[Image.Image]) -> np.ndarray:
 
 
 def make_preferences(photos: Sequence[Listed], lineup: Lineup, random: np.random.Generator) -> Preferences:
-    strengths = random.random((len(photos), len(FAULTS)))
+    strengths = random.random((len(photos), len(_COPIES)))
 
     def photos_and_copies() -> Iterator[Image.Image]:
         for photo, own_strengths in zip(photos, strengths, strict=True):
             image = Image.open(io.BytesIO(photo.read())).convert("RGB")
             image.thumbnail((512, 512))
             yield image
-            yield from (damage(image, *spoil, random) for spoil in zip(FAULTS, own_strengths, strict=True))
+            yield from (damage(image, *spoil, random) for spoil in zip(_COPIES, own_strengths, strict=True))
 
     with Scorer(lineup) as scorer:
-        vectors = _vectors(scorer, photos_and_copies()).reshape(len(photos), 1 + len(FAULTS), -1)
+        vectors = _vectors(scorer, photos_and_copies()).reshape(len(photos), 1 + len(_COPIES), -1)
         blanks = _vectors(scorer, (blank_frame(random) for _ in range(_BLANKS)))
     differences = (vectors[:, :1] - vectors[:, 1:]).reshape(-1, vectors.shape[2])
-    return Preferences(differences, 0.6 + 0.6 * strengths.ravel(), blanks)
+    return Preferences(differences, (_LEADS * (1 + strengths)).ravel(), blanks)
 
 
 def cross_validate(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, deals: int = 3) -> dict[str, float]:
     """Mean SRCC over several deals of five folds, each of which keeps themes together."""
     family, figures = families(vectors[:, :WIDTH], ratings.group), []
     for seed in range(deals):
-        fold, predicted = deal(family, [1] * 5, seed), np.full((2, len(ratings)), np.nan)
-        for held_out in range(5):
-            model = recipe.fit(vectors, np.flatnonzero(fold != held_out), ratings, {})
-            mean, spread = heads.mean_and_spread(model, by_name(vectors[fold == held_out]))
-            predicted[:, fold == held_out] = mean, mean * np.nan if spread is None else spread
+        predicted = held_out_predictions(recipe, ratings, vectors, deal(family, [1] * 5, seed))
         figures.append([metrics.srcc(predicted[0], ratings.mean), metrics.srcc(predicted[1], ratings.spread)])
     named = zip(("mean_srcc", "spread_srcc"), np.mean(figures, 0).round(3).tolist(), strict=True)
     return {name: value for name, value in named if np.isfinite(value)}
+
+
+def _fit(recipe: HeadRecipe, ratings: Ratings, source: str, lineup: Lineup, runner: Runner) -> Model:
+    ratings, vectors = encode_ratings(ratings, lineup)
+    provenance: dict[str, Any] = {"data": f"{source}, train and validation splits"} | cross_validate(
+        recipe, ratings, vectors
+    )
+    if recipe.kind == "aesthetics":
+        one_stream = [
+            (embedding, math.hypot(scene, gaze), 0, texture) for embedding, scene, gaze, texture in recipe.emphases
+        ]
+        provenance["without_saliency_stream"] = cross_validate(replace(recipe, emphases=one_stream), ratings, vectors)
+    return replace(recipe, runner=runner).fit(vectors, np.arange(len(ratings)), ratings, provenance)
 
 
 def rebuild_labels(out: str) -> None:
@@ -127,18 +145,18 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
         weights, state = train_decoder(gazes, {f"calibration.{k}": v for k, v in statistics.items()}, runner)
         provenance = {"data": "OSIE, train split", "best_epoch": state.best_epoch}
         models = {"encoder": Model(Card(kind="saliency", provenance=provenance), weights)}
-        lineup = Lineup(dict(models))
+        lineup = Lineup(dict(models)).only_encoder()
         log.info("Encoding damaged copies and blank frames.")
         preferences = make_preferences(pool[:_DAMAGED_PHOTOS], lineup, random)
-        for kind, recipe in shipped_recipes(preferences, directions).items():
-            log.info("Training the %s head.", kind)
-            ratings, vectors = encode_ratings(rated[kind], lineup)
-            source = {"aesthetics": "OASIS", "quality": "CLIVE"}[kind]
-            provenance = {"data": f"{source}, train and validation splits"} | cross_validate(recipe, ratings, vectors)
-            models[kind] = replace(recipe, runner=runner).fit(vectors, np.arange(len(ratings)), ratings, provenance)
+        log.info("Training the heads.")
+        models["quality"] = _fit(quality_recipe(preferences), rated["quality"], "CLIVE", lineup, runner)
+        recipe = aesthetics_recipe(preferences, directions, models["quality"])
+        models["aesthetics"] = _fit(recipe, rated["aesthetics"], "OASIS", lineup, runner)
 
     for stage, model in models.items():
         save_model(model, f"{out}/{stage}")
-    few = Preferences(preferences.differences[:_SHIPPED_PAIRS], preferences.margins[:_SHIPPED_PAIRS], preferences.blanks)
+    few = Preferences(
+        preferences.differences[:_SHIPPED_PAIRS], preferences.margins[:_SHIPPED_PAIRS], preferences.blanks
+    )
     store_for(out).write(f"{out}/{PREFERENCES_FILE}", safetensors.numpy.save(few.pack()))
     return {stage: model.card.provenance for stage, model in models.items()}

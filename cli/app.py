@@ -1,0 +1,68 @@
+"""The `photoray` command."""
+
+import contextlib
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from ..errors import PhotorayError, UsageError
+from . import evaluation, reading, scoring, training
+from .output import note, show_own_logs_only
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (scoring, reading, training, evaluation):
+    app.add_typer(module.commands)
+
+_QUIET = {
+    "LANCE_LOG": "off",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+    "TORCH_CPP_LOG_LEVEL": "ERROR",
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"photoray {version('photoray')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score and label photo archives, on a laptop or a Ray cluster. Start with `photoray score FOLDER`."""
+
+
+def _run() -> int:
+    try:
+        app(prog_name="photoray")
+    except PhotorayError as error:
+        note(f"Error: {error}")
+        return 2 if isinstance(error, UsageError) else 1
+    except SystemExit as request:
+        if request.code in (signal.SIGTERM, 128 + signal.SIGTERM, 128 + signal.SIGINT):
+            note("Stopped. Finished work is saved.")
+            return 128 + signal.SIGTERM if request.code == signal.SIGTERM else request.code
+        return request.code if isinstance(request.code, int) else 1
+    return 0
+
+
+def main() -> None:
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    warnings.simplefilter("ignore")
+    show_own_logs_only()
+    status = _run()
+    with contextlib.suppress(BrokenPipeError):
+        sys.stdout.flush()
+    # Everything is committed and closed. A normal exit would still wait for threads stuck in a slow read.
+    os._exit(status)

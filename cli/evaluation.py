@@ -1,0 +1,67 @@
+"""`photoray evaluate`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UsageError
+from .options import AsJson, Precision, option
+from .output import note, plural, print_json, print_table, say
+from .rated import FIXATIONS_HELP, PHOTOS_HELP, RATINGS_HELP, Group, RatingColumn, Scale, Splits, ratings_file
+
+if TYPE_CHECKING:
+    from ..pipelines.evaluate.findings import Findings
+
+commands = typer.Typer()
+
+
+@commands.command()
+def evaluate(
+    models: Annotated[list[str], typer.Argument(help="Model folders, or 'shipped'.")],
+    ratings: Annotated[str | None, option("ratings", RATINGS_HELP)] = None,
+    fixations: Annotated[str | None, option("fixations", FIXATIONS_HELP)] = None,
+    photos: Annotated[str | None, option("photos", PHOTOS_HELP)] = None,
+    report: Annotated[str, option("report", "Where to write the HTML report.")] = "evaluation.html",
+    quality: Annotated[bool, option("quality", "The ratings are of technical quality, not appeal.")] = False,
+    scale: Scale = None,
+    rating_column: RatingColumn = None,
+    group: Group = None,
+    splits: Splits = None,
+    precision: Precision = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Compare models on ratings or fixations that they were not trained on."""
+    from ..pipelines.evaluate.predictions import candidates
+    from ..pipelines.evaluate.report import write_report
+    from ..pipelines.evaluate.saliency import evaluate_saliency
+    from ..pipelines.evaluate.scores import evaluate_scores
+    from ..pipelines.ratings.fixations import read_fixations
+    from ..pipelines.ratings.matching import report_left_out
+    from ..pipelines.ratings.ratings import read_ratings
+
+    if not report.lower().endswith((".html", ".htm")):
+        raise UsageError("--report must name an .html file.")
+    if fixations and not ratings:
+        findings = evaluate_saliency(
+            candidates(models), read_fixations(fixations, photos, split=False), fixations, precision
+        )
+    elif ratings and photos and not fixations:
+        rated = read_ratings(ratings_file(ratings, photos, scale, rating_column, group, splits))
+        report_left_out(rated.left_out)
+        findings = evaluate_scores(candidates(models), rated, ratings, quality, precision)
+    else:
+        raise UsageError("Give --ratings with --photos, or else --fixations.")
+    write_report(findings, report)
+    if as_json:
+        print_json(findings.records())
+    else:
+        print_findings(findings)
+    note(f"Intervals, tests and examples are in {report}")
+
+
+def print_findings(findings: "Findings") -> None:
+    for comparison in findings.comparisons:
+        say(f"{comparison.title}, {plural(comparison.photos, 'photo')}")
+        rows = [[model, *map(str, figures.values())] for model, figures in comparison.figures.items()]
+        print_table(["Model", *comparison.measures], rows)
+        say()

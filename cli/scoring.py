@@ -1,0 +1,171 @@
+"""The commands that write to the table."""
+
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .. import defaults
+from ..errors import PhotorayError
+from .options import AsJson, Cluster, Device, DryRun, Models, Precision, TableOption, Vocabulary, option
+from .output import note, plural, print_json, progress, say, short
+
+if TYPE_CHECKING:
+    from ..pipelines.score.summary import Summary
+
+commands = typer.Typer()
+_REASONS_SHOWN = 5
+
+
+@commands.command()
+def score(
+    sources: Annotated[list[str], typer.Argument(help="Folders, globs, photos, tar shards, manifests or URLs.")],
+    table: TableOption = defaults.TABLE,
+    model: Models = None,
+    vocabulary: Vocabulary = None,
+    precision: Precision = "auto",
+    device: Device = "auto",
+    cluster: Cluster = None,
+    workers: Annotated[
+        int | None, option("workers", "The most model actors on Ray, or cores without it.", min=1)
+    ] = None,
+    actors_per_gpu: Annotated[int, option("actors-per-gpu", "Model actors that share each GPU.", min=1)] = 1,
+    retry_errors: Annotated[bool, option("retry-errors", "Read broken files again, though unchanged.")] = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score and label the photos that are new or have changed."""
+    from ..pipelines.score import job
+    from ..pipelines.score.summary import MostPhotosFailedError
+
+    try:
+        with progress("photos") as update:
+
+            def watch(now: "Summary") -> None:
+                total = now.planned.total() if now.listing_complete else None
+                update(now.processed, total, f"{now.failed:,} failed" if now.failed else "")
+
+            summary = job.score(
+                sources,
+                table,
+                model=model,
+                vocabulary=vocabulary,
+                precision=precision,
+                device=device,
+                cluster=cluster,
+                workers=workers,
+                actors_per_gpu=actors_per_gpu,
+                retry_errors=retry_errors,
+                dry_run=dry_run,
+                watch=watch,
+            )
+    except MostPhotosFailedError as error:
+        _report(error.summary, table, as_json)
+        raise
+    _report(summary, table, as_json)
+
+
+@commands.command()
+def demo(table: TableOption = defaults.TABLE) -> None:
+    """Copy a dozen sample photos to ./photoray-samples and score them."""
+    from ..pipelines.samples import copy_samples
+
+    score([copy_samples("photoray-samples")], table)
+
+
+@commands.command()
+def relabel(
+    table: TableOption = defaults.TABLE,
+    model: Models = None,
+    vocabulary: Vocabulary = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a new head or vocabulary to the stored vectors, reading no photo."""
+    from ..pipelines.score import job
+
+    _report(job.relabel(table, model=model, vocabulary=vocabulary, dry_run=dry_run), table, as_json)
+
+
+@commands.command()
+def rollback(
+    run: Annotated[str | None, typer.Argument(help="A run that `status` lists; by default the last.")] = None,
+    table: TableOption = defaults.TABLE,
+) -> None:
+    """Restore the table as it was before a run."""
+    from ..archive.table.table import Table
+    from ..pipelines import upkeep
+
+    say(f"Restored the table as it was before run {upkeep.rollback(Table(table), run)}. Roll back again to undo this.")
+
+
+@commands.command()
+def forget(
+    uris: Annotated[list[str], typer.Argument(help="The photos' paths or URLs.")], table: TableOption = defaults.TABLE
+) -> None:
+    """Erase photos' rows and vectors from every version of the table. Restore points go too."""
+    from ..archive.table.table import Table
+    from ..pipelines import upkeep
+
+    forgotten = upkeep.forget(Table(table), uris)
+    if forgotten.erased:
+        say(f"Erased {plural(len(forgotten.erased), 'photo')}. A file still in its source would be scored again.")
+    for uri in forgotten.copies:
+        note(f"The same bytes remain under {uri}")
+    if forgotten.not_found:
+        raise PhotorayError(f"Not in the table: {', '.join(forgotten.not_found)}")
+
+
+def _report(summary: "Summary", table: str, as_json: bool) -> None:
+    if as_json:
+        print_json(summary.model_dump(mode="json"))
+    elif summary.outcome == "dry run":
+        _report_plan(summary)
+    else:
+        _report_run(summary)
+        say(f"\nNext: photoray top{'' if table == defaults.TABLE else f' --table {shlex.quote(table)}'}")
+
+
+def _counts(pairs: list[tuple[int, str]]) -> str:
+    return ", ".join(f"{count:,} {what}" for count, what in pairs if count)
+
+
+def _report_listing(summary: "Summary") -> None:
+    if summary.listed:
+        skipped = _counts([(count, kind) for kind, count in summary.skipped.items()])
+        say(f"Found {plural(summary.listed, 'photo')}{f'; skipped {skipped}' if skipped else ''}.")
+
+
+def _report_plan(summary: "Summary") -> None:
+    _report_listing(summary)
+    reasons = _counts([(count, reason) for reason, count in summary.planned.items()])
+    steps = [
+        (summary.planned.total(), f"read {{}}: {reasons}"),
+        (summary.relabeled, "relabel {} from stored vectors, since a head or vocabulary changed"),
+        (summary.amended, "update {} back from missing or given a new id"),
+        (summary.missing, "mark {} missing, or moved where the same bytes turn up"),
+    ]
+    lines = [f"Would {step.format(plural(count, 'photo'))}." for count, step in steps if count]
+    say("\n".join(lines) or "Nothing to do.")
+
+
+def _report_run(summary: "Summary") -> None:
+    _report_listing(summary)
+    done = _counts(
+        [
+            (summary.scored, "scored"),
+            (summary.reused, "recognised by content"),
+            (summary.relabeled, "relabeled"),
+            (summary.amended, "updated"),
+            (summary.moved, "moved"),
+            (summary.missing, "missing"),
+            (summary.failed, "failed"),
+        ]
+    )
+    say(f"{done}, in {summary.seconds:.1f} s." if done else "Nothing to do: the table is up to date.")
+    for reason, count in summary.errors.most_common(_REASONS_SHOWN):
+        say(f"  {count:,} × {reason} ({short(summary.error_examples[reason])}{' and others' if count > 1 else ''})")
+    worst = [photo for photo in summary.worst if photo not in summary.best]
+    for title, photos in (("Best", summary.best), ("Worst", worst)):
+        if photos:
+            say(f"\n{title}:\n" + "\n".join(f"  {value:4.1f}  {short(uri)}" for value, uri in photos))

@@ -1,0 +1,222 @@
+"""`photoray train`."""
+
+import contextlib
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ..errors import UsageError
+from .evaluation import print_findings
+from .options import Cluster, Device, option
+from .output import note, print_json, print_table, progress, say
+from .rated import FIXATIONS_HELP, PHOTOS_HELP, RATINGS_HELP, Group, RatingColumn, Scale, Splits, ratings_file
+
+if TYPE_CHECKING:
+    from ..archive.table.table import Table
+    from ..pipelines.train.checkpoint import History, State
+    from ..pipelines.train.destination import Destination
+    from ..pipelines.train.runner import Runner
+    from ..pipelines.train.taste import Verdict
+
+commands = typer.Typer()
+train = typer.Typer(no_args_is_help=True, help="Train a model on ratings or eye fixations.")
+commands.add_typer(train, name="train")
+
+RatingsOption = Annotated[str, option("ratings", RATINGS_HELP)]
+Fixations = Annotated[str, option("fixations", FIXATIONS_HELP)]
+Photos = Annotated[str, option("photos", PHOTOS_HELP)]
+Out = Annotated[str, option("out", "The folder for the model, on disk or S3.")]
+Vectors = Annotated[str | None, option("table", "A table whose stored vectors spare reading the photos.")]
+RecipeName = Annotated[str | None, option("recipe", "Train a whole network: a recipe's name or YAML file.")]
+Backbone = Annotated[str | None, option("backbone", "A timm model, in place of the recipe's.")]
+FromScratch = Annotated[bool, option("from-scratch", "Start from random weights, not ImageNet's.")]
+Epochs = Annotated[int | None, option("epochs", "In place of the recipe's.", min=1)]
+Workers = Annotated[int | None, option("workers", "Data-parallel workers; by default one per GPU or node.", min=1)]
+Resume = Annotated[bool, option("resume", "Continue the unfinished run in --out, if there is one.")]
+Overwrite = Annotated[bool, option("overwrite", "Replace what is in --out.")]
+
+
+@contextlib.contextmanager
+def _runner(cluster: str | None, default: str, workers: int | None, device: Device) -> Iterator["Runner"]:
+    from ..cluster.session import NONE, chosen_cluster
+    from ..pipelines.train.runner import Runner
+
+    if cluster == NONE and (workers or 1) > 1:
+        raise UsageError("Several --workers need Ray. Leave out --cluster none.")
+    with progress("epochs") as update:
+
+        def watch(history: "History", epochs: int) -> None:
+            loss = history[-1].get("validation_loss") if history else None
+            update(len(history), epochs, "" if loss is None else f"validation loss {loss:.4f}")
+
+        yield Runner(chosen_cluster(cluster) or ("local" if workers else default), workers, device, watch)
+
+
+def _destination(out: str, resume: bool, overwrite: bool) -> "Destination":
+    from ..pipelines.train.destination import Destination
+
+    destination = Destination(out, resume, overwrite)
+    destination.check()
+    return destination
+
+
+def _table(location: str | None) -> "Table | None":
+    from ..archive.table.table import Table
+
+    return Table(location) if location else None
+
+
+def _report_network(state: "State", out: str) -> None:
+    best = state.history[state.best_epoch - 1]
+    figures = ", ".join(
+        f"{name.replace('_', ' ')} {v:.4f}" for name, v in best.items() if name.startswith("validation")
+    )
+    say(f"Saved epoch {state.best_epoch} of {len(state.history)} in {out}: {figures}.")
+    say(f"\nNext: photoray score SOURCE --model {shlex.quote(out)}")
+
+
+def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
+    from ..pipelines.train.taste import ENOUGH
+
+    say(f"Cross-validated on {verdict.ratings:,} rated photos:\n")
+    models = (("yours", verdict.own), ("shipped", verdict.shipped))
+    print_table(
+        ["Model", "SRCC", "LCC", "MAE"], [[n, f"{a.srcc:.3f}", f"{a.lcc:.3f}", f"{a.mae:.3f}"] for n, a in models]
+    )
+    interval = f"95% interval for the gain in SRCC: {verdict.gain[0]:+.3f} to {verdict.gain[1]:+.3f}"
+    say(f"\nYour model is {'better' if verdict.is_better else 'no better'} than the shipped one ({interval}).")
+    if verdict.ratings < ENOUGH:
+        say(f"{verdict.ratings} ratings are too few to trust these figures. About 300 work well.")
+    say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of the pairs that it was taught.")
+    command = shlex.join(["photoray", "relabel", "--model", out, *(["--table", table] if table else [])])
+    say(f"\nSaved in {out}. Next: {command}")
+
+
+@train.command("quality", help="Fit the technical quality head to your ratings.")
+@train.command("aesthetics", help="Fit the aesthetic heads to your ratings, or with --recipe train a whole network.")
+def rated(
+    context: typer.Context,
+    ratings: RatingsOption,
+    photos: Photos,
+    out: Out,
+    table: Vectors = None,
+    scale: Scale = None,
+    rating_column: RatingColumn = None,
+    group: Group = None,
+    splits: Splits = None,
+    recipe: RecipeName = None,
+    saliency: Annotated[
+        str | None, option("saliency", "The saliency network that a two-stream recipe starts from.")
+    ] = None,
+    backbone: Backbone = None,
+    from_scratch: FromScratch = False,
+    epochs: Epochs = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    device: Device = "auto",
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    kind = "quality" if context.info_name == "quality" else "aesthetics"
+    if recipe and kind == "quality":
+        raise UsageError("Recipes train aesthetics and saliency networks only.")
+    if not recipe and (saliency or backbone or from_scratch or epochs):
+        raise UsageError("--saliency, --backbone, --from-scratch and --epochs need a --recipe.")
+    file, destination = (
+        ratings_file(ratings, photos, scale, rating_column, group, splits),
+        _destination(out, resume, overwrite),
+    )
+    if not recipe:
+        from ..pipelines.train.taste import train_taste
+
+        with _runner(cluster, "none", workers, device) as runner:
+            verdict = train_taste(kind, file, _table(table), destination, runner)
+        _report_taste(verdict, out, table)
+        return
+    from ..pipelines.train import networks
+    from ..pipelines.train.recipes import Changes, load_recipe
+
+    chosen = Changes(backbone, from_scratch, epochs).recipe(load_recipe(recipe))
+    networks.check_rating_recipe(chosen, saliency)
+    with _runner(cluster, "local", workers, device) as runner:
+        state = networks.train_rating_network(
+            networks.prepare_ratings(file, _table(table)), chosen, saliency, destination, runner
+        )
+    _report_network(state, out)
+
+
+@train.command()
+def saliency(
+    fixations: Fixations,
+    out: Out,
+    photos: Annotated[str | None, option("photos", PHOTOS_HELP)] = None,
+    recipe: RecipeName = None,
+    backbone: Backbone = None,
+    from_scratch: FromScratch = False,
+    epochs: Epochs = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    device: Device = "auto",
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train the encoder's saliency decoder, or with --recipe a whole saliency network."""
+    from ..pipelines.ratings.fixations import read_fixations
+    from ..pipelines.train.gaze import DECODER_SCHEDULE, train_own_decoder
+    from ..pipelines.train.networks import train_saliency_network
+    from ..pipelines.train.recipes import Changes, load_recipe
+
+    if not recipe and (backbone or from_scratch):
+        raise UsageError("--backbone and --from-scratch need a --recipe.")
+    destination, changes = _destination(out, resume, overwrite), Changes(backbone, from_scratch, epochs)
+    gazes = read_fixations(fixations, photos)
+    with _runner(cluster, "local", workers, device) as runner:
+        if recipe:
+            state = train_saliency_network(gazes, changes.recipe(load_recipe(recipe)), destination, runner)
+        else:
+            state = train_own_decoder(gazes, changes.schedule(DECODER_SCHEDULE), destination, runner)
+    _report_network(state, out)
+
+
+@train.command()
+def paper(
+    ratings: RatingsOption,
+    photos: Photos,
+    fixations: Fixations,
+    out: Out,
+    fixation_photos: Annotated[str | None, option("fixation-photos", "The photos of a fixations CSV.")] = None,
+    recipes: Annotated[Literal["paper", "small"], option("recipes", "'small' is ResNet-18, for a CPU.")] = "paper",
+    table: Vectors = None,
+    splits: Splits = None,
+    from_scratch: FromScratch = False,
+    epochs: Epochs = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    device: Device = "auto",
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train the saliency network, NIMA, Omori's and the two-stream network, and compare them."""
+    from ..pipelines.ratings.fixations import read_fixations
+    from ..pipelines.train.paper import run_paper
+    from ..pipelines.train.recipes import Changes
+
+    file, gazes = ratings_file(ratings, photos, None, None, None, splits), read_fixations(fixations, fixation_photos)
+    destination, changes = _destination(out, resume, overwrite), Changes(None, from_scratch, epochs)
+    with _runner(cluster, "local", workers, device) as runner:
+        findings = run_paper(file, gazes, _table(table), recipes, changes, destination, runner)
+    print_findings(findings)
+    note(f"Intervals, tests and examples are in {out}/report.html")
+
+
+@train.command()
+def shipped(
+    data: Annotated[str, option("data", "A folder with oasis/, clive/ and osie/.")], out: Out, cluster: Cluster = None
+) -> None:
+    """Rebuild the weights that ship with photoray."""
+    from ..pipelines.train.shipped import rebuild_shipped
+
+    with _runner(cluster, "local", None, "auto") as runner:
+        print_json(rebuild_shipped(data, out, runner))

@@ -1,0 +1,42 @@
+"""An evaluation as one self-contained HTML file."""
+
+import base64
+import io
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from PIL import Image
+
+from ...archive.decoding.decode import decode
+from ...archive.decoding.photo import View
+from ...archive.sources.listing import Listed
+from ...archive.storage import canonical, store_for
+from .findings import Findings
+
+_VIEW = View(320)
+
+
+def thumbnail(photo: Listed, gaze: np.ndarray | None = None) -> bytes:
+    """A JPEG, dimmed wherever `gaze` is low."""
+    decoded = decode(photo.read(), [_VIEW])
+    width, height = decoded.facts.width, decoded.facts.height
+    size = (max(1, _VIEW.side * width // max(width, height)), max(1, _VIEW.side * height // max(width, height)))
+    image = Image.frombytes("RGB", (_VIEW.side, _VIEW.side), decoded.pixels[_VIEW]).resize(size)
+    if gaze is not None:
+        light = Image.fromarray((40 + 215 * np.sqrt(gaze / gaze.max())).astype(np.uint8)).resize(size)
+        image = Image.composite(image, Image.new("RGB", size), light)
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=85)
+    return buffer.getvalue()
+
+
+def _data_url(data: bytes) -> str:
+    return f"data:image/{'png' if data[1:4] == b'PNG' else 'jpeg'};base64,{base64.b64encode(data).decode()}"
+
+
+def write_report(findings: Findings, out: str) -> None:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["data_url"] = _data_url
+    page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(findings=findings)
+    store_for(out).write(canonical(out), page.encode())

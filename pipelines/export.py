@@ -1,0 +1,74 @@
+"""Handing results on as Parquet, CSV or JSON Lines."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from ..archive.storage import canonical, store_for
+from ..archive.table.table import Table
+from ..errors import UsageError
+from .queries import matching, visible_columns
+
+Batches = Iterable[pa.RecordBatch]
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=datetime.isoformat)
+
+
+def _parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
+    texts = [field.name for field in schema if pa.types.is_string(field.type)]
+    with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=texts) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return pc.replace_substring_regex(values, r"^([\t\r]|\s*[=+\-@])", r"'\1") if values.type == pa.string() else values
+
+
+def _csv(path: Path, schema: pa.Schema, batches: Batches) -> None:
+    with pyarrow.csv.CSVWriter(path, schema) as writer:
+        for batch in batches:
+            writer.write_batch(pa.record_batch(list(map(_as_text, batch.columns)), schema))
+
+
+def _json_lines(path: Path, schema: pa.Schema, batches: Batches) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for batch in batches:
+            file.writelines(to_json(row) + "\n" for row in batch.to_pylist())
+
+
+_WRITERS: dict[str, Callable[[Path, pa.Schema, Batches], None]] = {
+    ".parquet": _parquet,
+    ".csv": _csv,
+    ".jsonl": _json_lines,
+}
+
+
+def export(table: Table, out: str, where: str | None = None) -> int:
+    """Writes every row that is not missing, and counts them. `out` appears whole or not at all."""
+    uri, suffix = canonical(out), os.path.splitext(out)[1].lower()
+    if suffix not in _WRITERS:
+        raise UsageError(f"The name {out} must end in {', '.join(_WRITERS)}.")
+    stored = table.latest().schema
+    schema = pa.schema(map(stored.field, visible_columns(stored, with_arrays=suffix == ".parquet")))
+    count = 0
+
+    def counted() -> Batches:
+        nonlocal count
+        for batch in matching(table, schema.names, "status != 'missing'", where):
+            count += len(batch)
+            yield batch
+
+    with store_for(uri).drafting(uri) as path:
+        _WRITERS[suffix](path, schema, counted())
+    return count

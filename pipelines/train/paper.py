@@ -1,0 +1,49 @@
+"""The paper's whole experiment: the saliency network, the three rating networks, and their comparison."""
+
+import logging
+from dataclasses import replace
+
+from ...archive.table.table import Table
+from ...scoring.lineup import SHIPPED
+from ..evaluate.findings import Findings
+from ..evaluate.predictions import candidates
+from ..evaluate.report import write_report
+from ..evaluate.scores import evaluate_scores
+from ..ratings.fixations import Gaze
+from ..ratings.ratings import RatingsFile
+from .destination import Destination
+from .networks import prepare_ratings, train_rating_network, train_saliency_network
+from .recipes import Changes, load_recipe
+from .runner import Runner
+
+log = logging.getLogger(__name__)
+_DESIGNS = ("saliency", "nima", "omori", "two-stream")
+
+
+def run_paper(
+    file: RatingsFile,
+    gazes: list[Gaze],
+    table: Table | None,
+    family: str,
+    changes: Changes,
+    out: Destination,
+    runner: Runner,
+) -> Findings:
+    """Trains the `family-DESIGN` recipes into subfolders of `out`. On resuming, finished ones are kept."""
+    folders = {design: replace(out, location=f"{out.folder}/{design}") for design in _DESIGNS}
+    recipes = {design: changes.recipe(load_recipe(f"{family}-{design}")) for design in _DESIGNS}
+    pending = [design for design, folder in folders.items() if not (out.resume and folder.is_finished)]
+    for design in pending:
+        folders[design].check()
+    ratings = prepare_ratings(file, table)
+    with runner.session():
+        for design in pending:
+            log.info("Training the %s network.", design)
+            if design == "saliency":
+                train_saliency_network(gazes, recipes[design], folders[design], runner)
+            else:
+                train_rating_network(ratings, recipes[design], folders["saliency"].folder, folders[design], runner)
+    models = candidates([*(folders[design].folder for design in _DESIGNS[1:]), SHIPPED])
+    findings = evaluate_scores(models, ratings, file.path, quality=False, precision="auto")
+    write_report(findings, f"{out.folder}/report.html")
+    return findings

@@ -1,0 +1,117 @@
+"""A team's own taste: heads fitted on its ratings, starting from the shipped ones."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import safetensors.numpy
+
+from ...archive.table.table import Table
+from ...errors import PhotorayError
+from ...models import heads, metrics
+from ...models.encoder.checkpoint import WIDTH
+from ...models.model import SHIPPED_FOLDER, Model, shipped
+from ...models.ridge import chunks
+from ..ratings.encoded import by_name, encode_ratings, lineup_for
+from ..ratings.ratings import Ratings, RatingsFile, read_ratings
+from ..ratings.splits import deal, families
+from .destination import Destination
+from .heads import APPEAL, CRAFT, EMBEDDING_ONLY, PREFERENCES_FILE, HeadRecipe, Kind, Preferences
+from .runner import Runner
+
+log = logging.getLogger(__name__)
+FEWEST, ENOUGH = 20, 100
+_FOLDS = 5
+_ONE_FOLD_FROM = 20_000  # so many ratings that one held-out fifth measures as well as five would
+
+
+@dataclass(frozen=True)
+class Agreement:
+    srcc: float
+    lcc: float
+    mae: float
+
+    @classmethod
+    def of(cls, predicted: np.ndarray, true: np.ndarray) -> "Agreement":
+        return cls(*(round(measure(predicted, true), 4) for measure in (metrics.srcc, metrics.lcc, metrics.mae)))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The new head, on photos that it was not fitted on, beside the shipped one."""
+
+    ratings: int
+    own: Agreement
+    shipped: Agreement
+    gain: tuple[float, float]  # a 95% interval for the gain in SRCC
+    prefers_undamaged: float  # the share of the shipped pairs that it orders rightly
+
+    @property
+    def is_better(self) -> bool:
+        return self.gain[0] > 0
+
+
+def predict(model: Model, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Two rows: the mean, and the spread or NaN."""
+    parts = (heads.mean_and_spread(model, by_name(chunk)) for chunk in chunks(vectors, rows))
+    return np.hstack([[mean, mean * np.nan if spread is None else spread] for mean, spread in parts])
+
+
+def held_out_predictions(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """As `predict`, each photo by a fit without its fold. Photos of fold -1 are never used; the rest may stay NaN."""
+    predicted, folds = np.full((2, len(ratings)), np.nan), np.unique(fold[fold >= 0])
+    for held_out in folds[: 1 if len(ratings) >= _ONE_FOLD_FROM else None]:
+        model = recipe.fit(vectors, np.flatnonzero((fold >= 0) & (fold != held_out)), ratings, {})
+        predicted[:, fold == held_out] = predict(model, vectors, np.flatnonzero(fold == held_out))
+    return predicted
+
+
+def _weights(kind: Kind, output: str = "mean") -> np.ndarray:
+    return shipped(kind).weights[f"{output}.weight"].ravel()
+
+
+def taste_recipe(kind: Kind) -> HeadRecipe:
+    return HeadRecipe(
+        kind,
+        emphases=[APPEAL, CRAFT, EMBEDDING_ONLY] if kind == "aesthetics" else [CRAFT, APPEAL, EMBEDDING_ONLY],
+        priors=[_weights("aesthetics"), _weights("quality")],
+        preferences=Preferences.unpack(safetensors.numpy.load_file(SHIPPED_FOLDER / PREFERENCES_FILE)),
+        spread_priors=[_weights("aesthetics", "spread")],
+    )
+
+
+def _require_enough(ratings: Ratings) -> np.ndarray:
+    rows = np.flatnonzero(ratings.split != "test")
+    if len(rows) < FEWEST:
+        raise PhotorayError(
+            f"{len(rows)} rated photos are too few to learn from. {FEWEST} is the least, and about 300 work well."
+        )
+    if not np.ptp(ratings.mean[rows]):
+        raise PhotorayError("Every photo has the same rating, so there is nothing to learn.")
+    return rows
+
+
+def train_taste(kind: Kind, file: RatingsFile, table: Table | None, out: Destination, runner: Runner) -> Verdict:
+    ratings = read_ratings(file)
+    _require_enough(ratings)
+    ratings, vectors = encode_ratings(ratings, lineup_for(table), table)
+    rows, recipe = _require_enough(ratings), taste_recipe(kind)
+
+    family, fold = families(vectors[:, :WIDTH], ratings.group), np.full(len(ratings), -1)
+    fold[rows] = deal(family[rows], [1] * _FOLDS)
+    if np.bincount(fold[rows]).max() > len(rows) - FEWEST // 2:
+        raise PhotorayError("Nearly all the photos are one group or copies of one picture, so no fit can be checked.")
+    own = held_out_predictions(recipe, ratings, vectors, fold)[0]
+    checked = np.flatnonzero(np.isfinite(own))
+    own, before, true = own[checked], predict(shipped(kind), vectors, checked)[0], ratings.mean[checked]
+    gain = metrics.bootstrap(
+        lambda i: metrics.srcc(own[i], true[i]) - metrics.srcc(before[i], true[i]), family[checked], 400
+    )
+
+    model = replace(recipe, runner=runner).fit(vectors, rows, ratings, {})
+    assert recipe.preferences
+    right = float((recipe.preferences.differences @ model.weights["mean.weight"].ravel() > 0).mean())
+    verdict = Verdict(len(rows), Agreement.of(own, true), Agreement.of(before, true), gain, right)
+    model = Model(model.card.model_copy(update={"provenance": asdict(verdict)}), model.weights)
+    out.finish(model, ((uri, split or "train") for uri, split in ratings.splits()), ratings.left_out)
+    return verdict

@@ -1,0 +1,70 @@
+"""Undoing a run, and erasing photos for good."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..archive.sources.shards import ShardIndex
+from ..archive.storage import canonical
+from ..archive.table.history import check_erasable, erase_history, restore, restore_points
+from ..archive.table.table import Table
+from ..errors import PhotorayError
+from .runs import running
+
+
+def rollback(table: Table, before: str | None = None) -> str:
+    """Restores the table as it was before a run, by default the last that changed it, and names that run.
+
+    A rollback is a run too, so it can be undone in turn.
+    """
+    points = restore_points(table)
+    if not points:
+        raise PhotorayError(f"{table.uri} has no restore point.")
+    before = before or list(points)[-1]
+    if before not in points:
+        raise PhotorayError(f"{table.uri} has no restore point for {before}, only for {', '.join(points)}.")
+    with running(table, "rollback") as run:
+        run.begin(alone=True)
+        run.will_write()
+        restore(table, points[before])
+    return before
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    erased: list[str]
+    not_found: list[str]
+    copies: list[str]  # other photos with the same bytes, which remain
+
+
+def _rows_where(table: Table, column: str, values: pa.Array | pa.ChunkedArray, version: int | None = None) -> pa.Table:
+    condition = pc.field(column).isin(values)
+    return table.attempt(lambda dataset: dataset.to_table(["uri", "content_hash", "status"], filter=condition), version)
+
+
+def forget(table: Table, photos: Sequence[str]) -> Forgotten:
+    """Erases the photos' rows from every version, and with them every restore point."""
+    check_erasable(table)
+    uris = pa.array({canonical(photo) for photo in photos}, pa.string())
+    with running(table, "forget") as run:
+        run.begin(alone=True)
+        # A photo that has moved, or whose run was rolled back, is in old versions only.
+        versions = [entry["version"] for entry in reversed(table.attempt(lambda dataset: dataset.versions()))]
+        found = _rows_where(table, "uri", uris)
+        for version in versions[1:]:
+            if len(found) < len(uris):
+                absent = uris.filter(pc.invert(pc.is_in(uris, found["uri"])))
+                found = pa.concat_tables([found, _rows_where(table, "uri", absent, version)])
+        if not len(found):
+            return Forgotten([], sorted(uris.to_pylist()), [])
+        same_bytes = _rows_where(table, "content_hash", found["content_hash"].drop_null()).to_pylist()
+        # A missing twin is the same photo under an earlier name, with no file left that anyone could ask about.
+        erased = {*found["uri"].to_pylist(), *(row["uri"] for row in same_bytes if row["status"] == "missing")}
+        for uri in erased:
+            ShardIndex(f"{table.extras}/shards").forget(uri)
+        table.delete(pa.array(erased))
+        erase_history(table)
+    copies = {row["uri"] for row in same_bytes} - erased
+    return Forgotten(sorted(erased), sorted(set(uris.to_pylist()) - erased), sorted(copies))

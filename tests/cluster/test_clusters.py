@@ -1,0 +1,86 @@
+"""photoray on Ray clusters: its own, and ones that it joins."""
+
+import json
+import urllib.request
+
+import psutil
+import pytest
+
+from programs import finish, photoray, results, row_count, start, wait_for, with_startup_code
+from s3_servers import free_port
+
+pytestmark = pytest.mark.slow
+# Refuses, and records, any attempt by any Python process to reach beyond loopback.
+WATCH_NETWORK = """
+import os, sys
+def watch(event, arguments):
+    address = {"socket.connect": 1, "socket.sendto": 1, "socket.getaddrinfo": 0}.get(event)
+    if address is None or (address and not isinstance(arguments[1], tuple)):
+        return
+    host = arguments[1][0] if address else arguments[0]
+    if host not in (None, "", "localhost", "::1", "0.0.0.0") and not str(host).startswith("127."):
+        print(event, host, sys.orig_argv, file=open(os.environ["NETWORK_LOG"], "a"))
+        raise OSError("beyond loopback")
+sys.addaudithook(watch)
+"""
+
+
+@pytest.fixture
+def cluster():
+    from ray.cluster_utils import Cluster
+
+    nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False})
+    yield nodes
+    nodes.shutdown()
+
+
+def test_a_local_cluster_on_one_core_stays_on_loopback_is_silent_and_leaves_home_alone(
+    photos, table, tmp_path, scorer, monkeypatch
+):
+    for name in ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_USAGE_STATS_ENABLED", "RAY_AUTH_MODE", "RAY_AUTH_TOKEN"):
+        monkeypatch.delenv(name)
+    home, log = tmp_path / "home", tmp_path / "network.log"
+    home.mkdir()
+    one_core = "os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})" if psutil.LINUX else ""
+    env = with_startup_code(tmp_path / "watch", WATCH_NETWORK + one_core) | {"HOME": str(home), "NETWORK_LOG": str(log)}
+    run = photoray("score", photos, "--table", table, "--cluster", "local", env=env)
+    assert row_count(table) == 4
+    assert not log.exists(), log.read_text()
+    assert list(home.iterdir()) == []
+    assert all("photos" in line for line in run.stderr.splitlines())
+
+
+def test_a_job_outlives_a_node_and_reports_metrics(cluster, archive, table):
+    doomed, port = cluster.add_node(num_cpus=1), free_port()
+    cluster.add_node(num_cpus=1, metrics_export_port=port)
+    job = start(
+        "score",
+        archive[0],
+        "--table",
+        table,
+        "--json",
+        env={"RAY_ADDRESS": cluster.address, "PHOTORAY_COMMIT_SECONDS": "0.3"},
+    )
+    wait_for(lambda: row_count(table))
+    cluster.remove_node(doomed, allow_graceful=False)
+    assert json.loads(finish(job).stdout)["runner"] == "ray"
+    assert results(table) == results(archive[1])
+    wait_for(lambda: b"ray_photoray_photos" in urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read(), 30)
+
+
+def test_gpu_actors_land_on_the_gpu_node_and_decoders_on_the_cpu_node(cluster, archive, table):
+    """The GPU is one of Ray's logical ones, so its actors compute on the CPU."""
+    nodes = {"DecodePhotos": cluster.add_node(num_cpus=1), "RunModels": cluster.add_node(num_cpus=0, num_gpus=1)}
+    job = start("score", archive[0] / "00*", "--table", table, "--cluster", cluster.address, "--actors-per-gpu", 1)
+    for actor, node in nodes.items():
+        raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+        wait_for(lambda actor=actor, raylet=raylet: any(actor in " ".join(p.cmdline()) for p in raylet.children()))
+    finish(job)
+    assert len(results(table)) == 10 and results(table).items() <= results(archive[1]).items()
+
+
+def test_a_cluster_that_is_not_there_fails_at_once(photos, table):
+    assert (
+        "Cannot join"
+        in photoray("score", photos, "--table", table, "--cluster", f"127.0.0.1:{free_port()}", status=1).stderr
+    )

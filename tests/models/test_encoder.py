@@ -1,0 +1,99 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from photoray import PhotorayError, Scorer
+from photoray.models.encoder.checkpoint import WEIGHTS_FILE, checkpoint_folder
+from photoray.models.model import shipped
+from photoray.models.runtime.choice import Runtime, choose_runtime, cpu_flags
+from pictures import SCENES, jpeg, sample
+from programs import photoray, results
+
+
+def batch(count):
+    return np.stack([np.asarray(sample(name).resize((256, 256))) for name in SCENES[:count]])
+
+
+@pytest.mark.slow
+def test_full_precision_matches_open_clip():
+    import open_clip
+    import torch
+
+    model, _, preprocess = open_clip.create_model_and_transforms(f"local-dir:{checkpoint_folder(with_text=True)}")
+    images = [sample(name) for name in SCENES[:3]]
+    with torch.no_grad():
+        expected = model.eval().encode_image(torch.stack(list(map(preprocess, images))), normalize=True).numpy()
+    with Scorer(precision="full") as full:
+        assert np.abs(np.stack([result.embedding for result in full.score(images)]) - expected).max() < 5e-4
+
+
+@pytest.mark.slow
+def test_the_torch_runtime_agrees_with_openvino_and_shrinks_its_batches_when_memory_is_short():
+    import torch
+
+    from photoray.models.runtime.gpu import TorchGraph
+
+    def run_out_above_two(module, inputs):
+        if len(inputs[0]) > 2:
+            raise torch.OutOfMemoryError
+
+    full = Runtime("cpu", "fp32")
+    graph = TorchGraph(shipped("encoder"), full)
+    graph.module.register_forward_pre_hook(run_out_above_two)
+    outputs, expected = graph(batch(3)), full.load(shipped("encoder"), 2)(batch(3))
+    assert graph.batch_size == 2
+    for name, values in expected.items():
+        np.testing.assert_allclose(outputs[name], values, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [
+        ({"avx512_vnni", "avx512_bf16"}, "cpu-int8-bf16-merged"),
+        ({"avx512_vnni"}, "cpu-int8-fp32-merged"),
+        ({"avx_vnni"}, "cpu-int8-fp32-merged"),
+        ({"avx2"}, "cpu-fp32-merged"),
+    ],
+)
+def test_the_runtime_follows_the_cpu(monkeypatch, flags, name):
+    monkeypatch.setattr("photoray.models.runtime.choice.cpu_flags", lambda: flags)
+    assert choose_runtime(device="cpu").name == name
+    assert choose_runtime("full", "cpu").name == "cpu-fp32"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("avx2" not in cpu_flags(), reason="needs an x86 CPU")
+def test_a_cpu_with_only_avx2_gives_much_the_same_results(photos, tmp_path):
+    photoray("score", photos, "--table", tmp_path / "a", "--device", "cpu", env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    photoray("score", photos, "--table", tmp_path / "b")
+    pairs = list(zip(*(sorted(results(tmp_path / name).items()) for name in "ab"), strict=True))
+    assert {capped["runtime"] for (_, capped), _ in pairs} == {"cpu-fp32-merged"}
+    assert np.mean([np.dot(a["embedding"], b["embedding"]) for (_, a), (_, b) in pairs]) > 0.985
+
+
+@pytest.mark.slow
+def test_concurrent_first_runs_compile_once_and_a_damaged_cache_is_rebuilt(photos, tmp_path, monkeypatch):
+    monkeypatch.setenv("PHOTORAY_CACHE", str(tmp_path / "cache"))
+    with ThreadPoolExecutor(2) as pool:
+        runs = list(
+            pool.map(lambda name: photoray("score", photos, "--table", tmp_path / name, "--device", "cpu"), "ab")
+        )
+    assert sum("Compiling" in run.stderr for run in runs) == 1
+    assert results(tmp_path / "a") == results(tmp_path / "b")
+    for blob in (tmp_path / "cache").glob("*.blob"):
+        blob.write_bytes(blob.read_bytes()[:100_000])
+    photoray("score", photos, "--table", tmp_path / "c", "--device", "cpu")
+    assert results(tmp_path / "c") == results(tmp_path / "a")
+    shutil.rmtree(tmp_path / "cache")
+
+
+@pytest.mark.parametrize(("contents", "message"), [(None, "holds no"), (b"not weights", "damaged")])
+def test_an_encoder_that_cannot_be_loaded_is_a_plain_error(tmp_path, monkeypatch, contents, message):
+    monkeypatch.setenv("PHOTORAY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PHOTORAY_ENCODER", str(tmp_path))
+    if contents:
+        (tmp_path / WEIGHTS_FILE).write_bytes(contents)
+    with pytest.raises(PhotorayError, match=message):
+        Scorer().score(jpeg(0))

@@ -1,0 +1,143 @@
+"""Real processes meet real faults, and must end with the table of an undisturbed run."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import lance
+import psutil
+import pytest
+
+from pictures import jpeg
+from programs import descendants, finish, photoray, results, row_count, rows, start, wait_for, with_startup_code
+
+pytestmark = pytest.mark.slow
+both_runners = pytest.mark.parametrize("cluster", ["none", "local"])
+OFTEN = {"PHOTORAY_COMMIT_SECONDS": "0.3"}
+# Makes Pillow crash or hang, inside C code, on files that say so.
+POISON = """
+import ctypes, sys
+if any(argument.endswith("decoding.child") for argument in sys.orig_argv):
+    from PIL import Image
+    plain_open = Image.open
+    def poisoned_open(file, *more, **options):
+        if file.getvalue().startswith(b"crash"):
+            ctypes.string_at(0)
+        if file.getvalue().startswith(b"hang"):
+            ctypes.PyDLL(None).sleep(999)
+        return plain_open(file, *more, **options)
+    Image.open = poisoned_open
+"""
+
+
+def underway(archive, table, cluster, env=OFTEN):
+    job = start("score", archive[0], "--table", table, "--cluster", cluster, "--json", env=env)
+    wait_for(lambda: job.poll() is not None or row_count(table))
+    assert job.poll() is None, job.communicate()
+    return job
+
+
+def assert_resumes(archive, table):
+    kept = row_count(table)
+    assert 0 < kept < 120
+    assert json.loads(photoray("score", archive[0], "--table", table, "--json").stdout)["scored"] == 120 - kept
+    assert results(table) == results(archive[1])
+
+
+@both_runners
+def test_a_killed_driver_loses_only_uncommitted_work(archive, table, cluster):
+    job = underway(archive, table, cluster)
+    left = psutil.Process(job.pid).children(recursive=True)
+    job.kill()
+    job.wait()
+    assert_resumes(archive, table)
+    assert not psutil.wait_procs([p for p in left if is_running(p)], timeout=20)[1]
+
+
+def is_running(process):
+    with contextlib.suppress(psutil.Error):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_kills_at_many_moments_of_committing_lose_and_repeat_nothing(archive, table):
+    for delay in (0.4, 0.7, 1.0, 1.4, 1.9, 2.2, 2.5):
+        job = start("score", archive[0], "--table", table, env={"PHOTORAY_COMMIT_SECONDS": "0"})
+        time.sleep(delay)
+        job.kill()
+        job.wait()
+    photoray("score", archive[0], "--table", table)
+    assert results(table) == results(archive[1])
+
+
+@both_runners
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_a_signal_commits_finished_work_and_leaves_no_process(archive, table, cluster, number):
+    job = underway(archive, table, cluster)
+    started = psutil.Process(job.pid).children(recursive=True)
+    (os.killpg if number == signal.SIGINT else os.kill)(job.pid, number)
+    assert "Stopped" in finish(job, 128 + number).stderr
+    wait_for(lambda: not descendants(job) and not any(map(is_running, started)), seconds=10)
+    summary = json.loads(next(table.glob("_photoray/runs/*.json")).read_text())
+    assert (summary["outcome"], summary["scored"]) == ("interrupted", row_count(table))
+    assert_resumes(archive, table)
+
+
+@both_runners
+def test_a_photo_that_crashes_or_hangs_its_decoder_costs_only_its_own_row(photos, archive, table, tmp_path, cluster):
+    for name in ("crash", "hang"):
+        (photos / f"{name}.jpg").write_bytes(name.encode() + jpeg(0))
+    env = with_startup_code(tmp_path / "poison", POISON) | {"PHOTORAY_DECODE_SECONDS": "3"}
+    photoray("score", photos, "--table", table, "--cluster", cluster, env=env)
+    found = results(table)
+    assert "crashed on it (SIGSEGV)" in found.pop("crash.jpg")["error"]
+    assert "hung" in found.pop("hang.jpg")["error"]
+    assert len(found) == 4 and found.items() <= results(archive[1]).items()
+
+
+def test_a_killed_actor_is_replaced(archive, table):
+    job = underway(archive, table, "local")
+    actors = [p for p in psutil.Process(job.pid).children(recursive=True) if "ScorePhotos" in " ".join(p.cmdline())]
+    assert actors
+    actors[0].kill()
+    finish(job)
+    assert results(table) == results(archive[1])
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_two_jobs_share_a_table(archive, table, indexed):
+    if indexed:
+        photoray("score", archive[0] / "0[0-5]*", "--table", table)
+        lance.dataset(table).create_scalar_index("uri", "BTREE")
+        lance.dataset(table).create_index("embedding", "IVF_FLAT", num_partitions=2)
+    for job in [start("score", archive[0], "--table", table, env=OFTEN) for _ in range(2)]:
+        finish(job)
+    assert results(table) == results(archive[1])
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if (
+        not shutil.which("mount")
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk], capture_output=True).returncode
+    ):
+        pytest.skip("mounting a small disk needs root on Linux")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_fails_plainly_and_the_next_run_goes_on(archive, small_disk):
+    table = small_disk / "table.lance"
+    job = underway(archive, table, "none")
+    with contextlib.suppress(OSError):
+        (small_disk / "ballast").write_bytes(bytes(9 << 20))
+    assert "is full" in finish(job, 1).stderr
+    assert {row["status"] for row in rows(table).values()} == {"ok"}
+    (small_disk / "ballast").unlink()
+    assert_resumes(archive, table)

@@ -1,0 +1,46 @@
+"""Photos for tests, made from the ones that scikit-image installs."""
+
+import functools
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from photoray.pipelines.samples import sample_photos
+
+DATA = Path(os.environ.get("PHOTORAY_DATA") or Path(__file__).parents[3] / "shared" / "data")
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are absent; set PHOTORAY_DATA")
+SCENES = ("astronaut", "chelsea", "coffee", "rocket", "motorcycle_left", "camera", "coins", "hubble_deep_field")
+
+
+@functools.cache
+def sample(name):
+    return Image.open(next(path for path in sample_photos() if path.stem == name)).convert("RGB")
+
+
+def picture(number):
+    """A different crop of a sample for each number."""
+    image, random = sample(SCENES[number % len(SCENES)]), np.random.default_rng(number)
+    width, height = (random.uniform(0.3, 0.8, 2) * image.size).astype(int)
+    left, top = random.integers(image.width - width), random.integers(image.height - height)
+    return image.crop((left, top, left + width, top + height))
+
+
+def encoded(image, format="JPEG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def jpeg(number):
+    return encoded(picture(number), quality=90)
+
+
+def fill(folder, count, start=0):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(start, start + count):
+        (folder / f"{number:03}.jpg").write_bytes(jpeg(number))
+    return folder

@@ -1,0 +1,83 @@
+"""Running photoray as its own process, and looking at what it left."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+import uuid
+
+import psutil
+
+from photoray.archive.table.table import Table
+
+
+def start(*arguments, env=None, cwd=None):
+    """The process, with a `mark` that everything it starts inherits."""
+    mark = uuid.uuid4().hex
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "photoray", *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TEST_MARK": mark} | (env or {}),
+        cwd=cwd,
+        start_new_session=True,
+    )
+    process.mark = mark
+    return process
+
+
+def finish(process, status=0):
+    out, err = process.communicate(timeout=400)
+    assert process.returncode == status, err
+    assert "Traceback" not in err
+    return subprocess.CompletedProcess(process.args, status, out, err)
+
+
+def photoray(*arguments, status=0, **options):
+    return finish(start(*arguments, **options), status)
+
+
+def descendants(process):
+    """Whatever it started that still runs, orphans included."""
+    found = []
+    for other in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if other.pid != process.pid and other.environ().get("TEST_MARK") == process.mark:
+                found.append(other)
+    return found
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.1)
+    return value
+
+
+def with_startup_code(folder, code):
+    """An environment in which every Python process runs `code` first."""
+    folder.mkdir(exist_ok=True)
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(folder)}
+
+
+def row_count(table):
+    table = Table(str(table))
+    return table.latest().count_rows() if table.exists() else 0
+
+
+def rows(table):
+    """By file name. No URI may occur twice."""
+    stored = Table(str(table)).latest().to_table().to_pylist()
+    by_name = {row["uri"].rpartition("/")[2]: row for row in stored}
+    assert len(by_name) == len(stored)
+    return by_name
+
+
+def results(table):
+    """What must not depend on where, when or how the photos were scored."""
+    incidental = ("uri", "source", "added_at", "source_version")
+    return {name: {k: v for k, v in row.items() if k not in incidental} for name, row in rows(table).items()}
