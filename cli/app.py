@@ -18,7 +18,7 @@ for module in (scoring, reading, training, evaluation):
     app.add_typer(module.commands)
 
 _QUIET = {
-    "LANCE_LOG": "off",
+    "LANCE_LOG": "critical,off",
     "TRANSFORMERS_VERBOSITY": "error",
     "HF_HUB_VERBOSITY": "error",
     "TORCH_CPP_LOG_LEVEL": "ERROR",
@@ -49,10 +49,11 @@ def _run() -> int:
         note(f"Error: {error}")
         return 2 if isinstance(error, UsageError) else 1
     except SystemExit as request:
-        if request.code in (signal.SIGTERM, 128 + signal.SIGTERM, 128 + signal.SIGINT):
+        status = request.code if isinstance(request.code, int) else 1
+        status += 128 * (status == signal.SIGTERM)  # Ray's handler exits with the bare number
+        if status > 128:
             note("Stopped. Finished work is saved.")
-            return 128 + signal.SIGTERM if request.code == signal.SIGTERM else request.code
-        return request.code if isinstance(request.code, int) else 1
+        return status
     return 0
 
 

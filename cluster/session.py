@@ -30,6 +30,7 @@ def connected(address: str, cores: int) -> Iterator[None]:
     """Joins `address`, or starts a cluster with `cores` for LOCAL. A connection the caller has made is used as is."""
     with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if address == LOCAL else {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
+        warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
         import ray
 
         if ray.is_initialized():
@@ -92,6 +93,7 @@ def _start(cores: int) -> None:
 
 def _join(address: str) -> None:
     import ray
+    from ray.exceptions import RayError
 
     if address.startswith(("ray://", "http://", "https://")):
         raise PhotorayError(
@@ -103,5 +105,5 @@ def _join(address: str) -> None:
             head = urlsplit(f"//{address}")
             socket.create_connection((head.hostname, head.port or 6379), timeout=10).close()
         ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
-    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, RuntimeError, RayError) as error:
         raise PhotorayError(f"Cannot join the Ray cluster at {address}: {error}") from error

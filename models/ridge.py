@@ -70,7 +70,8 @@ def make_basis(
 ) -> Basis:
     """`emphasis` weighs the equal parts of a row."""
     sample = vectors[rows[:: len(rows) // 20_000 + 1]].astype(np.float32)
-    centre = (sum(chunk.sum(0, dtype=np.float64) for chunk in chunks(vectors, rows)) / len(rows)).astype(np.float32)
+    totals = [chunk.sum(0, dtype=np.float64) for chunk in chunks(vectors, rows)]
+    centre = (np.sum(totals, 0) / len(rows)).astype(np.float32)
     variance = sample.var(0).reshape(len(emphasis), -1) + 1e-12
     typical = variance.mean(1, keepdims=True)
     spread = np.sqrt(variance + 0.01 * typical if standardise else np.broadcast_to(typical, variance.shape))

@@ -43,7 +43,7 @@ def _camera(make: str, model: str) -> str | None:
 def read_exif(image: Image.Image) -> Exif:
     try:
         main = image.getexif()
-        orientation = main.get(_Tag.Orientation)
+        orientation = main.get(_Tag.Orientation, 1)
         shot = main.get_ifd(ExifTags.IFD.Exif)
         interop = main.get_ifd(ExifTags.IFD.Interop) if ExifTags.IFD.Interop in shot else {}
         offset = _text(shot.get(_Tag.OffsetTimeOriginal))

@@ -35,7 +35,7 @@ class Table:
         self.uri = canonical(location)
         self.store = store_for(self.uri)
         self.extras = f"{self.uri}/_photoray"  # Lance leaves this folder alone
-        self._session = lance.Session(metadata_cache_size_bytes=128 << 20)
+        self._session = lance.Session(metadata_cache_size_bytes=128 << 20)  # pyright: ignore[reportPrivateImportUsage]
 
     def attempt(self, action: Callable[[lance.LanceDataset], Result], version: int | None = None) -> Result:
         """Runs `action` on the latest or the given version, again after a lost race or an outage."""

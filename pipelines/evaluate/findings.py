@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Figure(NamedTuple):
@@ -52,7 +52,7 @@ class Findings:
     charts: list[Picture]
     examples: list[list[Picture]]  # rows of photos
 
-    def records(self) -> list[dict[str, object]]:
+    def records(self) -> list[dict[str, Any]]:
         """One per comparison, model and measure."""
         return [
             {"test_set": comparison.title, "photos": comparison.photos, "model": model, "measure": measure}

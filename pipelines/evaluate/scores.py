@@ -73,8 +73,8 @@ def evaluate_scores(
     require_stage(models, column, stage)
     ratings = ratings.take(held_out(list(ratings.photos), ratings.split, models))
     natural = _run(models, ratings, column, precision, flip=False)
-    readable = np.isfinite([values[0] for values in natural.values()]).all(0)
-    if readable.sum() < 3:
+    readable = np.flatnonzero(np.isfinite(sum(values[0] for values in natural.values())))
+    if len(readable) < 3:
         raise PhotorayError("Fewer than three of the test photos can be read.")
     ratings, natural = ratings.take(readable), {name: values[:, readable] for name, values in natural.items()}
 
@@ -116,5 +116,5 @@ def _examples(ratings: Ratings, predictions: Predictions) -> list[Picture]:
                 *(line(name, *values[:, row]) for name, values in predictions.items()),
             ],
         )
-        for row in np.argsort(-ratings.mean)[spaced]
+        for row in map(int, np.argsort(-ratings.mean)[spaced])
     ]

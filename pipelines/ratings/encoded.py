@@ -62,7 +62,7 @@ def encode(photos: Sequence[Listed], lineup: Lineup, table: Table | None = None)
     if pending.any():
         log.info("Encoding %d photos.", pending.sum())
         with Scorer(lineup) as scorer:
-            for rows in scorer.run(Task(photos[index], row=int(index)) for index in np.flatnonzero(pending)):
+            for rows in scorer.run(Task(photos[index], row=index) for index in np.flatnonzero(pending).tolist()):
                 if rows["error"].null_count:
                     vectors[rows[OWN_ROW].to_numpy()] = _side_by_side(rows)
                 else:

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 # Flips, crops and recompressed copies stay above this cosine; different photos of one subject rarely reach it.
-_SAME_PICTURE = 0.95
+_SAME_PICTURE = 0.93
 _CELL = 4000
 _SHARES = {"validation": 0.1, "test": 0.15}
 
@@ -32,9 +32,10 @@ def families(embeddings: np.ndarray, groups: np.ndarray) -> np.ndarray:
     for cell in _cells(embeddings):
         vectors = embeddings[cell].astype(np.float32)
         for start in range(0, len(cell), 1024):
-            close = sparse.coo_array(vectors[start : start + 1024] @ vectors[: start + 1024].T >= _SAME_PICTURE)
-            links.append(_spanning(cell[close.row + start], cell[close.col], len(groups)))
-    return _components(*np.hstack(links), len(groups))
+            close = np.nonzero(vectors[start : start + 1024] @ vectors[: start + 1024].T >= _SAME_PICTURE)
+            links.append(_spanning(cell[close[0] + start], cell[close[1]], len(groups)))
+    left, right = np.hstack(links)
+    return _components(left, right, len(groups))
 
 
 def _components(left: np.ndarray, right: np.ndarray, count: int) -> np.ndarray:

@@ -1,19 +1,19 @@
-"""Reading a ratings file: a mean per photo, vote counts, a row per vote, or AVA's own layout."""
+"""Reading a ratings file: a mean per photo, vote counts, a row or a column per vote, or AVA's own layout."""
 
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from ...archive.sheets import PHOTO_COLUMNS, Sheet, read_lines, read_sheet
 from ...errors import PhotorayError
 
 NAME_COLUMNS = (*PHOTO_COLUMNS, "image_id", "photo_id", "id")
-_MEAN_COLUMNS = (
-    *("mean", "mos", "mean_rating", "mean_score", "average_rating", "avg_rating", "average", "avg"),
-    *("rating", "score", "stars", "vote", "my_rating", "aesthetic", "aesthetics", "quality", "grade"),
-)
+_MEAN_COLUMNS = ("mean", "mos", "mean_rating", "mean_score", "average_rating", "avg_rating", "average", "avg")
+_RATING_COLUMNS = ("rating", "score", "stars", "vote", "my_rating", "aesthetic", "aesthetics", "quality", "grade")
+_RATER_COLUMN = re.compile(r"(?:rater|judge|annotator|reviewer|user|worker)_?\d+")
 _SPREAD_COLUMNS = ("sd", "std", "stdev", "stddev", "std_dev", "standard_deviation")
 _GROUP_COLUMNS = ("group", "theme", "shoot", "series")
 _COUNT_COLUMN = re.compile(r"(?:(?:votes?|counts?|n|c|stars?)_?)?(\d{1,3})(?:_?(?:stars?|votes?))?")
@@ -78,25 +78,39 @@ def _ava(uri: str, lines: Iterator[str]) -> Iterator[Entry]:
         yield Entry(f"{cells[1]}.jpg", counts={level: float(n) for level, n in enumerate(cells[2:12], 1)})
 
 
+def _value_columns(sheet: Sheet, column: str | None) -> list[int]:
+    """The one column of ratings, or a column for each rater."""
+    if column:
+        return [sheet.require(column)]
+    if (mean := sheet.find(_MEAN_COLUMNS)) is not None:
+        return [mean]
+    raters = [at for at, title in enumerate(sheet.columns) if _RATER_COLUMN.fullmatch(title)]
+    named = [at for at, title in enumerate(sheet.columns) if title in _RATING_COLUMNS]
+    if not raters and len(named) != 1:
+        raise PhotorayError(
+            f"It is not clear which column of {sheet.uri} holds the ratings: {', '.join(sheet.columns)}. "
+            "Name it with --rating-column."
+        )
+    return raters or named
+
+
 def _sheet(sheet: Sheet, column: str | None, group: str | None) -> Iterator[Entry]:
     name, split, spread = sheet.require(*NAME_COLUMNS), sheet.find(["split"]), sheet.find(_SPREAD_COLUMNS)
     together = sheet.require(group) if group else sheet.find(_GROUP_COLUMNS)
     levels = {int(found[1]): at for at, title in enumerate(sheet.columns) if (found := _COUNT_COLUMN.fullmatch(title))}
     counted = not column and len(levels) >= 3 and len(levels) == max(levels) - min(levels) + 1
-    value = sheet.require(column) if column else sheet.find(_MEAN_COLUMNS)
-    if value is None and not counted:
-        raise PhotorayError(
-            f"{sheet.uri} has no column of ratings among {', '.join(sheet.columns)}. Name it with --rating-column."
-        )
+    values = [] if counted else _value_columns(sheet, column)
     for line, cells in sheet.rows:
         place = f"{sheet.uri}, line {line}"
         if not cells[name]:
             raise PhotorayError(f"{place}, names no photo.")
-        yield Entry(
+        entry = partial(
+            Entry,
             cells[name],
-            value=math.nan if counted or value is None else number(cells[value], place),
-            spread=math.nan if counted or spread is None else number(cells[spread], place),
-            counts={level: _count(cells[at], place) for level, at in levels.items()} if counted else None,
             group="" if together is None else cells[together].casefold(),
             split="" if split is None else split_name(cells[split], place),
         )
+        if counted:
+            yield entry(counts={level: _count(cells[at], place) for level, at in levels.items()})
+        for at in values:
+            yield entry(number(cells[at], place), math.nan if spread is None else number(cells[spread], place))

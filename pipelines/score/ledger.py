@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +60,12 @@ class Ledger:
     def scan(self, columns: list[str] | dict[str, str]) -> Iterator[tuple[slice, pa.RecordBatch]]:
         if not self._table or not len(self.flags):
             return
-        options = {"batch_size": 65536, "batch_readahead": 2, "fragment_readahead": 2, "io_buffer_size": 128 << 20}
+        options: dict[str, Any] = {
+            "batch_size": 65536,
+            "batch_readahead": 2,
+            "fragment_readahead": 2,
+            "io_buffer_size": 128 << 20,
+        }
         start = 0
         while start < len(self.flags):
             # In windows, so that a retry after an outage repeats little.

@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 import ray.data
+from ray.exceptions import RayError
 from ray.util.metrics import Counter
 
 from ...archive.threads import batched
@@ -129,6 +130,6 @@ def score_on_ray(tasks: Iterable[Task], lineup: Lineup, placement: Placement) ->
         try:
             for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 yield from _unpack(block)
-        except ray.exceptions.RayError as error:
+        except RayError as error:
             raise PhotorayError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
         window = min(10 * window, _LARGEST_WINDOW)

@@ -36,9 +36,9 @@ class Summary(BaseModel):
     missing: int = 0
     moved: int = 0
 
-    best: list[tuple[float, str]] = Field([], exclude=True)
-    worst: list[tuple[float, str]] = Field([], exclude=True)
-    error_examples: dict[str, str] = Field({}, exclude=True)
+    best: list[tuple[float, str]] = Field(default=[], exclude=True)
+    worst: list[tuple[float, str]] = Field(default=[], exclude=True)
+    error_examples: dict[str, str] = Field(default={}, exclude=True)
 
     @property
     def processed(self) -> int:

@@ -21,11 +21,10 @@ Kind = Literal["aesthetics", "quality"]
 # How much each of VECTOR_NAMES counts. Appeal lies mostly in the subject, quality in the early tokens.
 Emphasis = tuple[float, float, float, float]
 APPEAL: Emphasis = (1, 0.8, 0.8, 0.35)
-CRAFT: Emphasis = (0.8, 0.3, 0.3, 1.2)
+CRAFT: Emphasis = (0.7, 0.5, 0.5, 1.2)
 EMBEDDING_ONLY: Emphasis = (1, 0.01, 0.01, 0.01)
 FEWEST_SPREADS = 20
 PREFERENCES_FILE = "preferences.safetensors"
-_SCHEDULE = Schedule(epochs=1, batch_size=1 << 20, learning_rate=1, anneal=True)
 _STEPS = 120
 _BLANK_MARGIN = 3.0
 
@@ -37,19 +36,20 @@ class Preferences:
     differences: np.ndarray  # a photo less its damaged copy
     margins: np.ndarray  # by how many SDs of the scores it should lead
     blanks: np.ndarray  # frames with nothing in them
+    jitter: np.ndarray  # a photo on the default runtime less the same on the exact one, which should not matter
 
     def pack(self) -> dict[str, np.ndarray]:
         """In int8, which is ample for a constraint and halves what ships."""
         packed = {"margins": self.margins.astype(np.float32)}
-        for name, values in (("differences", self.differences), ("blanks", self.blanks)):
+        for name, values in (("differences", self.differences), ("blanks", self.blanks), ("jitter", self.jitter)):
             step = np.abs(values).max(0).clip(1e-9).astype(np.float32) / 127
             packed |= {name: np.rint(values / step).astype(np.int8), f"{name}.step": step}
         return packed
 
     @classmethod
     def unpack(cls, packed: dict[str, np.ndarray]) -> "Preferences":
-        differences, blanks = (packed[name] * packed[f"{name}.step"] for name in ("differences", "blanks"))
-        return cls(differences, packed["margins"], blanks)
+        vectors = {name: packed[name] * packed[f"{name}.step"] for name in ("differences", "blanks", "jitter")}
+        return cls(margins=packed["margins"], **vectors)
 
 
 class _Nudge(nn.Module):
@@ -66,14 +66,14 @@ class PreferenceTask(Task):
     """In ridge's whitened coordinates the whole cost to the ratings is the squared length of the change."""
 
     width: int
-    weight: float
 
     def model(self) -> nn.Module:
         return _Nudge(self.width)
 
     def step(self, model: nn.Module, batch: Tensors) -> Tensors:
-        shortfall = (batch["shortfall"] - model(batch["pair"])).relu()
-        return {"loss": self.weight * shortfall.square() + next(model.parameters()).square().sum()}
+        shortfall = batch["shortfall"] - model(batch["pair"])
+        miss = torch.where(batch["at_least"], shortfall.relu(), shortfall)
+        return {"loss": batch["weight"] * miss.square() + next(model.parameters()).square().sum()}
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,7 @@ class HeadRecipe:
     caution: float = 1  # above 1, trades fit on these ratings for steadiness on other collections
     lean: Sequence[float] = ()  # the same trade, by extra weight on each prior
     firmness: float = 0.1  # how many ratings a violated preference weighs as
+    steadiness: float = 2  # and how many each difference between the runtimes does
     runner: Runner = field(default_factory=Runner)
 
     def ridge(self, vectors: np.ndarray, rows: np.ndarray, targets: np.ndarray, priors: Sequence[np.ndarray]) -> Ridge:
@@ -103,19 +104,28 @@ class HeadRecipe:
         return ridge.linear(self._nudge(ridge, self.preferences) if self.preferences else None)
 
     def _nudge(self, ridge: Ridge, preferences: Preferences) -> np.ndarray:
-        pairs = np.vstack([ridge.basis.of_differences(preferences.differences), -ridge.basis.of(preferences.blanks)])
-        margins = np.concatenate([preferences.margins, np.full(len(preferences.blanks), _BLANK_MARGIN)])
-        shortfalls = (margins * ridge.predicted_sd - pairs @ ridge.coefficients).astype(np.float32)
-        whitened = ridge.whiten(pairs).astype(np.float32)
-        # A step that could move one pair's lead by about a tenth of an SD.
-        rate = 0.1 * max(ridge.predicted_sd, 1e-6) / float(np.linalg.norm(whitened, axis=1).mean() * 8)
-        schedule = _SCHEDULE.model_copy(update={"epochs": _STEPS, "learning_rate": rate})
-        task = PreferenceTask(pairs.shape[1], self.firmness * len(pairs))
-        return (
-            self.runner.run(Job(task, schedule, Arrays({"pair": whitened, "shortfall": shortfalls})))
-            .best["change"]
-            .numpy()
+        basis, ranked = ridge.basis, len(preferences.differences) + len(preferences.blanks)
+        pairs = np.vstack(
+            [
+                basis.of_differences(preferences.differences),
+                -basis.of(preferences.blanks),
+                basis.of_differences(preferences.jitter),
+            ]
         )
+        leads = np.zeros(len(pairs))
+        leads[:ranked] = np.append(preferences.margins, [_BLANK_MARGIN] * len(preferences.blanks))
+        at_least, whitened = np.arange(len(pairs)) < ranked, ridge.whiten(pairs).astype(np.float32)
+        examples = {
+            "pair": whitened,
+            "shortfall": (leads * ridge.predicted_sd - pairs @ ridge.coefficients).astype(np.float32),
+            "at_least": at_least,
+            "weight": np.where(at_least, self.firmness, self.steadiness).astype(np.float32) * len(pairs),
+        }
+        # Adam moves every coordinate by about its rate, which should change a pair's lead by a fraction of an SD.
+        rate = max(ridge.predicted_sd, 1e-6) / float(np.linalg.norm(whitened[:ranked], axis=1).mean()) / 80
+        schedule = Schedule(epochs=_STEPS, batch_size=len(pairs), learning_rate=rate, anneal=True)
+        state = self.runner.run(Job(PreferenceTask(pairs.shape[1]), schedule, Arrays(examples)))
+        return state.best["change"].numpy()
 
     def fit(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings, provenance: dict[str, Any]) -> Model:
         outputs = {"mean": self.mean(vectors, rows, ratings)}

@@ -94,7 +94,8 @@ def _work(config: dict[str, Any]) -> None:
     hush()
     torch.set_num_threads(min(config["cores"], usable_cores()))
     job: Job = ray.get(config["shares"][ray.train.get_context().get_world_rank()])
-    fit(job, ray.train.torch.get_device(), lambda state: ray.train.report(state.history[-1]))
+    # Reported once, since each report makes the workers wait for Ray's controller.
+    ray.train.report(fit(job, ray.train.torch.get_device()).history[-1])
 
 
 @contextlib.contextmanager

@@ -36,8 +36,8 @@ from .runner import Runner
 from .taste import held_out_predictions
 
 log = logging.getLogger(__name__)
-_CALIBRATION_PHOTOS, _DAMAGED_PHOTOS, _BLANKS = 96, 500, 160
-_SHIPPED_PAIRS = 1200
+_CALIBRATION_PHOTOS, _DAMAGED_PHOTOS, _BLANKS, _JITTER_PHOTOS = 96, 500, 160, 1000
+_SHIPPED_PAIRS, _SHIPPED_JITTER = 1200, 400
 # Overexposure is the hardest fault to learn, since brighter is often better. It gets more copies and a wider lead.
 _COPIES = (*FAULTS, "blown-out", "blown-out")
 _LEADS = np.array([0.65 if fault == "blown-out" else 0.3 for fault in _COPIES])
@@ -45,14 +45,22 @@ _APPEAL_PROMPTS = Path(__file__).with_name("appeal.yaml")
 
 
 def quality_recipe(preferences: Preferences) -> HeadRecipe:
-    return HeadRecipe("quality", [CRAFT], [], preferences, caution=3, firmness=0.2)
+    return HeadRecipe("quality", [CRAFT], [], preferences, caution=3, firmness=0.2, steadiness=30)
 
 
 def aesthetics_recipe(preferences: Preferences, directions: Sequence[np.ndarray], quality: Model) -> HeadRecipe:
     """It leans on words and on quality more than OASIS asks, since its photos are all competent stock pictures."""
     priors = [*directions, quality.weights["mean.weight"].ravel()]
     return HeadRecipe(
-        "aesthetics", [APPEAL], priors, preferences, directions, 3, lean=(0.08, 0.04, 0.08), firmness=0.25
+        "aesthetics",
+        [APPEAL],
+        priors,
+        preferences,
+        directions,
+        caution=3,
+        lean=(0.08, 0.04, 0.08),
+        firmness=0.25,
+        steadiness=12,
     )
 
 
@@ -79,12 +87,25 @@ def _vectors(scorer: Scorer, images: Iterable[Image.Image]) -> np.ndarray:
     return np.stack([np.hstack([result[name] for name in VECTOR_NAMES]) for result in scorer.score(images)])
 
 
-def make_preferences(photos: Sequence[Listed], lineup: Lineup, random: np.random.Generator) -> Preferences:
+def _open(photo: Listed) -> Image.Image:
+    return Image.open(io.BytesIO(photo.read())).convert("RGB")
+
+
+def measure_jitter(photos: Sequence[Listed], lineup: Lineup) -> np.ndarray:
+    """Larger photos are first halved by averaging, which softens them as a reduced JPEG decode does."""
+    with Scorer(lineup) as default, Scorer(lineup, precision="full") as exact:
+        softened = (image.reduce(2) if min(image.size) >= 600 else image for image in map(_open, photos))
+        return _vectors(default, softened) - _vectors(exact, map(_open, photos))
+
+
+def make_preferences(
+    photos: Sequence[Listed], lineup: Lineup, jitter: np.ndarray, random: np.random.Generator
+) -> Preferences:
     strengths = random.random((len(photos), len(_COPIES)))
 
     def photos_and_copies() -> Iterator[Image.Image]:
         for photo, own_strengths in zip(photos, strengths, strict=True):
-            image = Image.open(io.BytesIO(photo.read())).convert("RGB")
+            image = _open(photo)
             image.thumbnail((512, 512))
             yield image
             yield from (damage(image, *spoil, random) for spoil in zip(_COPIES, own_strengths, strict=True))
@@ -93,7 +114,7 @@ def make_preferences(photos: Sequence[Listed], lineup: Lineup, random: np.random
         vectors = _vectors(scorer, photos_and_copies()).reshape(len(photos), 1 + len(_COPIES), -1)
         blanks = _vectors(scorer, (blank_frame(random) for _ in range(_BLANKS)))
     differences = (vectors[:, :1] - vectors[:, 1:]).reshape(-1, vectors.shape[2])
-    return Preferences(differences, (_LEADS * (1 + strengths)).ravel(), blanks)
+    return Preferences(differences, (_LEADS * (1 + strengths)).ravel(), blanks, jitter)
 
 
 def cross_validate(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, deals: int = 3) -> dict[str, float]:
@@ -147,7 +168,8 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
         models = {"encoder": Model(Card(kind="saliency", provenance=provenance), weights)}
         lineup = Lineup(dict(models)).only_encoder()
         log.info("Encoding damaged copies and blank frames.")
-        preferences = make_preferences(pool[:_DAMAGED_PHOTOS], lineup, random)
+        jitter = measure_jitter(pool[-_JITTER_PHOTOS:], lineup)
+        preferences = make_preferences(pool[:_DAMAGED_PHOTOS], lineup, jitter, random)
         log.info("Training the heads.")
         models["quality"] = _fit(quality_recipe(preferences), rated["quality"], "CLIVE", lineup, runner)
         recipe = aesthetics_recipe(preferences, directions, models["quality"])
@@ -156,7 +178,10 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
     for stage, model in models.items():
         save_model(model, f"{out}/{stage}")
     few = Preferences(
-        preferences.differences[:_SHIPPED_PAIRS], preferences.margins[:_SHIPPED_PAIRS], preferences.blanks
+        preferences.differences[:_SHIPPED_PAIRS],
+        preferences.margins[:_SHIPPED_PAIRS],
+        preferences.blanks,
+        jitter[:_SHIPPED_JITTER],
     )
     store_for(out).write(f"{out}/{PREFERENCES_FILE}", safetensors.numpy.save(few.pack()))
     return {stage: model.card.provenance for stage, model in models.items()}

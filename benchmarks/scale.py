@@ -1,0 +1,153 @@
+"""Large archives and tables: idle runs, first rows, relabeling, planning and commits."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import lance
+import numpy as np
+import pyarrow as pa
+from corpora import SCRATCH, corpus
+from measure import machine, photoray, timed, verdict
+
+from photoray import Scorer
+from photoray.archive.sources.listing import Listed, Source
+from photoray.archive.sources.shards import ShardIndex
+from photoray.archive.table.table import Table
+from photoray.archive.threads import batched
+from photoray.models.model import Model, shipped
+from photoray.pipelines.runs import Run
+from photoray.pipelines.score.commit import Committer
+from photoray.pipelines.score.ledger import Ledger
+from photoray.pipelines.score.plan import Planner
+from photoray.scoring.lineup import Lineup, save_model
+from photoray.scoring.loader import Task
+
+LINEUP = Lineup()
+
+
+def fresh(name: str) -> Path:
+    shutil.rmtree(SCRATCH / name, ignore_errors=True)
+    return SCRATCH / name
+
+
+def real_results(count: int = 256) -> pa.Table:
+    with Scorer() as scorer:
+        return pa.concat_tables(scorer.run(map(Task, Source(str(corpus("web", count))).photos()))).combine_chunks()
+
+
+def synthetic_table(path: Path, photos: Iterable[Listed], with_vectors: bool) -> Table:
+    """Rows for `photos` that repeat the results of a few real ones."""
+    table, real = Table(str(path)), real_results()
+    schema = pa.schema(field for field in LINEUP.schema if with_vectors or not pa.types.is_nested(field.type))
+    table.create(schema)
+    schema = table.latest().schema
+    real = real.select([name for name in real.column_names if name in schema.names])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in batched(photos, 16_384):
+            uris, sizes, versions, *_ = zip(*batch, strict=True)
+            copied = real.take(np.arange(len(batch)) % len(real))
+            own = {
+                "uri": uris,
+                "file_size": sizes,
+                "source_version": versions,
+                "added_at": np.zeros(len(batch), "M8[us]"),
+            }
+            columns = [
+                pa.array(own[f.name], f.type) if f.name in own else copied[f.name].combine_chunks() for f in schema
+            ]
+            yield pa.record_batch(columns, schema=schema)
+
+    lance.write_dataset(batches(), path, schema, mode="append", max_rows_per_file=65_536)
+    return table
+
+
+def million_photos(count: int) -> Path:
+    """Hard links to a few hundred photos, in folders of a thousand."""
+    folder, originals = SCRATCH / f"links-{count}", sorted(corpus("web", 256).iterdir())
+    if not (folder / "done.txt").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        for number in range(count):
+            if number % 1000 == 0:
+                (folder / f"{number // 1000:04}").mkdir(parents=True)
+            (folder / f"{number // 1000:04}/{number:07}.jpg").hardlink_to(originals[number % len(originals)])
+        (folder / "done.txt").touch()
+    return folder
+
+
+def archive(count: int) -> None:
+    folder, path = million_photos(count), fresh("archive.lance")
+    started, job = (
+        time.perf_counter(),
+        subprocess.Popen(list(map(str, photoray("score", folder, "--table", path))), stderr=subprocess.DEVNULL),
+    )
+    while not (Table(str(path)).exists() and Table(str(path)).latest().count_rows()):
+        time.sleep(0.5)
+    verdict(f"First rows of {count:,} photos", time.perf_counter() - started, 45, " s", at_most=True)
+    job.terminate()
+    job.wait()
+
+    table = synthetic_table(fresh("archive.lance"), Source(str(folder)).photos(), with_vectors=True)
+    idle = timed(photoray("score", folder, "--table", path))
+    assert "Nothing to do" in idle.output
+    verdict("A run with nothing to do", idle.seconds, 15, " s", at_most=True)
+    verdict("Its memory", idle.peak_mb, 1000, " MB", at_most=True)
+
+    head = shipped("aesthetics")
+    save_model(Model(head.card, head.weights | {"mean.bias": head.weights["mean.bias"] + 0.1}), str(fresh("head")))
+    relabeled = timed(photoray("relabel", "--table", path, "--model", SCRATCH / "head", "--json"))
+    assert json.loads(relabeled.output)["relabeled"] == count
+    verdict(f"Relabeling ({relabeled.peak_mb:.0f} MB)", relabeled.seconds, 30, " s", at_most=True)
+    for command in (["status"], ["top"], ["export", SCRATCH / "export.csv"]):
+        print(f"{command[0]}: {timed(photoray(*command, '--table', path)).seconds:.1f} s")
+
+    run, real, rows = Run(table, "score"), real_results(), 131_072
+    committer, started = Committer(run, Ledger(None, LINEUP)), time.perf_counter()
+    with committer:
+        for start in range(0, rows, len(real)):
+            committer.add(real.set_column(0, "uri", pa.array([f"/new/{start + n}.jpg" for n in range(len(real))])))
+    print(f"One driver commits {rows / (time.perf_counter() - started):,.0f} rows/s to this table")
+    shutil.rmtree(path)
+
+
+class SyntheticSource(Source):
+    def __init__(self, count: int, first: int = 0) -> None:
+        super().__init__(str(SCRATCH))
+        self.numbers = range(first, first + count)
+
+    def photos(self, *_: object) -> Iterator[Listed]:
+        for n in self.numbers:
+            yield Listed(f"{self.name}/{n // 1000}/IMG_{n}.jpg", 2_000_000 + n % 3_000_000, f"{n}-1700000000000000000")
+
+
+def plan_once(count: int) -> None:
+    """A thousand photos have left and a thousand have come."""
+    table = Table(str(SCRATCH / "plan.lance"))
+    planner = Planner([SyntheticSource(count, 1000)], ShardIndex(), Run(table, "score").summary)
+    ledger = Ledger(table, LINEUP)
+    assert (sum(map(len, planner.tasks(ledger))), len(planner.gone(ledger))) == (1000, 1000)
+
+
+def planning(count: int) -> None:
+    for rows in (count // 10, count):
+        synthetic_table(fresh("plan.lance"), SyntheticSource(rows).photos(), with_vectors=False)
+        usage = timed([sys.executable, __file__, "plan_once", "--count", rows])
+        verdict(f"Planning {rows:,} rows in {usage.seconds:.0f} s", usage.peak_mb, 4000, " MB", at_most=True)
+    fresh("plan.lance")
+
+
+if __name__ == "__main__":
+    parts = {"archive": (archive, 1_000_000), "planning": (planning, 50_000_000), "plan_once": (plan_once, 0)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--count", type=int)
+    options = parser.parse_args()
+    print(machine())
+    part, default_count = parts[options.part]
+    part(options.count or default_count)
