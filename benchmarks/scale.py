@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import lance
@@ -41,7 +41,9 @@ def real_results(count: int = 256) -> pa.Table:
         return pa.concat_tables(scorer.run(map(Task, Source(str(corpus("web", count))).photos()))).combine_chunks()
 
 
-def synthetic_table(path: Path, photos: Iterable[Listed], with_vectors: bool) -> Table:
+def synthetic_table(
+    path: Path, photos: Iterable[Listed], with_vectors: bool, edit: Callable[[dict[str, pa.Array]], None] | None = None
+) -> Table:
     """Rows for `photos` that repeat the results of a few real ones."""
     table, real = Table(str(path)), real_results()
     schema = pa.schema(field for field in LINEUP.schema if with_vectors or not pa.types.is_nested(field.type))
@@ -59,9 +61,12 @@ def synthetic_table(path: Path, photos: Iterable[Listed], with_vectors: bool) ->
                 "source_version": versions,
                 "added_at": np.zeros(len(batch), "M8[us]"),
             }
-            columns = [
-                pa.array(own[f.name], f.type) if f.name in own else copied[f.name].combine_chunks() for f in schema
-            ]
+            columns = {
+                f.name: pa.array(own[f.name], f.type) if f.name in own else copied[f.name].combine_chunks()
+                for f in schema
+            }
+            if edit:
+                edit(columns)
             yield pa.record_batch(columns, schema=schema)
 
     lance.write_dataset(batches(), path, schema, mode="append", max_rows_per_file=65_536)

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from .checkpoint import WIDTH
 from .merging import SCHEDULE
-from .tower import load_tower
+from .weights import load_tower
 
 _RIDGE = 100.0
 

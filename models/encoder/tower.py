@@ -7,21 +7,16 @@ projection of every token. Blocks accept a token merger and quantised layers.
 from typing import NamedTuple
 
 import torch
-import xxhash
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...errors import PhotorayError
-from .checkpoint import GRID, REPOSITORY, SIDE, WEIGHTS_FILE, WIDTH, checkpoint_folder
+from .checkpoint import GRID, SIDE, WIDTH
 
 HEADS, DEPTH = 12, 12
 HEAD_WIDTH = WIDTH // HEADS
 PATCH = SIDE // GRID
 # The blocks whose tokens are read beside the embedding. Texture and exposure are clearest early, objects later.
 EARLY_BLOCK, LATE_BLOCK = 5, 9
-# The shipped heads and int8 ranges hold only for these exact weights.
-_DIGEST = "e77d227e7b5b2f55"
 
 
 class Tokens(NamedTuple):
@@ -107,27 +102,11 @@ class Tower(nn.Module):
         return Tokens(functional.normalize(self.pool(self.norm(tokens), sizes).float(), dim=-1), *taps)
 
 
-def load_tower() -> Tower:
+def tower_from_timm(state: dict[str, Tensor]) -> Tower:
     with torch.device("meta"):
         tower = Tower()
-    tower.load_state_dict(_rearranged(_read_checkpoint()), assign=True)
+    tower.load_state_dict(_rearranged(state), assign=True)
     return tower.eval().requires_grad_(False)
-
-
-def _read_checkpoint() -> dict[str, Tensor]:
-    path, prefix = checkpoint_folder() / WEIGHTS_FILE, "visual.trunk."
-    try:
-        with safe_open(path, "pt") as file:
-            names = sorted(name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
-            weights = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
-    except (OSError, SafetensorError) as error:
-        raise PhotorayError(f"{path} is damaged ({error}). Delete it and download it again.") from error
-    digest = xxhash.xxh3_64()
-    for tensor in weights.values():
-        digest.update(tensor.float().numpy().data)
-    if digest.hexdigest() != _DIGEST:
-        raise PhotorayError(f"{path} is not the {REPOSITORY} checkpoint that photoray's heads were trained on.")
-    return weights
 
 
 def _rearranged(timm: dict[str, Tensor]) -> dict[str, Tensor]:

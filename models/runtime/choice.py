@@ -50,8 +50,9 @@ class Runtime:
 
             return CpuGraph(model, self, cores)
         from .gpu import TorchGraph
+        from .modules import build_module
 
-        return TorchGraph(model, self)
+        return TorchGraph(build_module(model, self), self.device, self.floats, self.batch_size)
 
 
 @functools.cache

@@ -9,9 +9,6 @@ import numpy as np
 import torch
 
 from ...errors import PhotorayError
-from ..model import Model
-from .choice import Runtime
-from .modules import build_module
 
 log = logging.getLogger(__name__)
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -20,10 +17,9 @@ _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class TorchGraph:
     """Batches are padded to one size: kernels chosen by shape would make a photo's result depend on its batch."""
 
-    def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._device = torch.device(runtime.device)
-        self.batch_size = runtime.batch_size
-        self.module = build_module(model, runtime).to(self._device, _DTYPES[runtime.floats])
+    def __init__(self, module: torch.nn.Module, device: str, floats: str, batch_size: int) -> None:
+        self._device, self.batch_size = torch.device(device), batch_size
+        self.module = module.to(self._device, _DTYPES[floats])
         if os.environ.get("PHOTORAY_COMPILE") == "1":
             self.module.compile(dynamic=False)
         self._launching = threading.Lock()

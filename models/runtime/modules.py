@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from ..encoder.int8 import quantise
 from ..encoder.merging import add_mergers
-from ..encoder.tower import load_tower
 from ..encoder.two_stream import SaliencyDecoder, TwoStreamEncoder
+from ..encoder.weights import load_tower
 from ..model import Model
 from .choice import Runtime
 

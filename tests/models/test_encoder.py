@@ -34,13 +34,14 @@ def test_the_torch_runtime_agrees_with_openvino_and_shrinks_its_batches_when_mem
     import torch
 
     from photoray.models.runtime.gpu import TorchGraph
+    from photoray.models.runtime.modules import build_module
 
     def run_out_above_two(module, inputs):
         if len(inputs[0]) > 2:
             raise torch.OutOfMemoryError
 
     full = Runtime("cpu", "fp32")
-    graph = TorchGraph(shipped("encoder"), full)
+    graph = TorchGraph(build_module(shipped("encoder"), full), "cpu", "fp32", 4)
     graph.module.register_forward_pre_hook(run_out_above_two)
     outputs, expected = graph(batch(3)), full.load(shipped("encoder"), 2)(batch(3))
     assert graph.batch_size == 2
