@@ -133,6 +133,12 @@ def _json_lines(uri: str) -> tuple[list[str], Iterator[Row]]:
     return names, ((number, [_cell(record.get(name)) for name in names]) for number, record in records())
 
 
+def _is_header(cells: list[str], keys: Sequence[str]) -> bool:
+    return any(_column_name(cell) in keys for cell in cells) and not any(
+        "." in c and has_photo_extension(c) for c in cells
+    )
+
+
 def _delimited(uri: str, keys: Sequence[str], headerless: Sequence[str]) -> tuple[list[str], Iterator[Row]]:
     lines = read_lines(uri)
     top = list(islice(lines, _HEADER_WITHIN))
@@ -141,7 +147,7 @@ def _delimited(uri: str, keys: Sequence[str], headerless: Sequence[str]) -> tupl
         for start, line in enumerate(top)
         for separator in "\t;|,"
     ]
-    headers = [split for split in splits if any(_column_name(cell) in keys for cell in split[2])]
+    headers = [split for split in splits if _is_header(split[2], keys)]
     bare = [split for split in splits if len(split[2]) == len(headerless) > 0 and has_photo_extension(split[2][0])]
     if headers:
         # A title may be a column's name too, but the header has more cells.

@@ -52,7 +52,7 @@ def ratings(scorer: Scorer) -> None:
 
 
 def saliency(_: Scorer) -> None:
-    gazes = read_fixations(f"{DATA}/osie/fixations.csv", f"{DATA}/osie/images")
+    gazes = read_fixations(f"{DATA}/osie/fixations.csv", f"{DATA}/osie/images").gazes
     figures = evaluate_saliency(candidates(["shipped"]), gazes, "OSIE", "auto").comparisons[0].figures["shipped"]
     print("OSIE test:", *(f"{name} {figure}" for name, figure in figures.items()))
     verdict("NSS", figures["NSS"].value, 3.1)

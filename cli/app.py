@@ -45,7 +45,7 @@ def _root(
 def _run() -> int:
     try:
         app(prog_name="photoray")
-    except PhotorayError as error:
+    except (PhotorayError, OSError) as error:
         note(f"Error: {error}")
         return 2 if isinstance(error, UsageError) else 1
     except SystemExit as request:

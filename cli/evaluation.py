@@ -31,7 +31,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Compare models on ratings or fixations that they were not trained on."""
-    from ..pipelines.evaluate.predictions import candidates
+    from ..pipelines.evaluate.predictions import candidates, rating_scale
     from ..pipelines.evaluate.report import write_report
     from ..pipelines.evaluate.saliency import evaluate_saliency
     from ..pipelines.evaluate.scores import evaluate_scores
@@ -42,13 +42,12 @@ def evaluate(
     if not report.lower().endswith((".html", ".htm")):
         raise UsageError("--report must name an .html file.")
     if fixations and not ratings:
-        findings = evaluate_saliency(
-            candidates(models), read_fixations(fixations, photos, split=False), fixations, precision
-        )
+        findings = evaluate_saliency(candidates(models), read_fixations(fixations, photos).gazes, fixations, precision)
     elif ratings and photos and not fixations:
-        rated = read_ratings(ratings_file(ratings, photos, scale, rating_column, group, splits))
+        chosen = candidates(models)
+        rated = read_ratings(ratings_file(ratings, photos, scale, rating_column, group, splits), rating_scale(chosen))
         report_left_out(rated.left_out)
-        findings = evaluate_scores(candidates(models), rated, ratings, quality, precision)
+        findings = evaluate_scores(chosen, rated, ratings, quality, precision)
     else:
         raise UsageError("Give --ratings with --photos, or else --fixations.")
     write_report(findings, report)

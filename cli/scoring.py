@@ -103,7 +103,7 @@ def rollback(
 def forget(
     uris: Annotated[list[str], typer.Argument(help="The photos' paths or URLs.")], table: TableOption = defaults.TABLE
 ) -> None:
-    """Erase photos' rows and vectors from every version of the table. Restore points go too."""
+    """Erase photos' rows and vectors from every version of the table. Restore points and indexes go too."""
     from ..archive.table.table import Table
     from ..pipelines import upkeep
 

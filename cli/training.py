@@ -43,6 +43,8 @@ def _runner(cluster: str | None, default: str, workers: int | None, device: Devi
     from ..cluster.session import NONE, chosen_cluster
     from ..pipelines.train.runner import Runner
 
+    if device == "mps":
+        raise UsageError("Training runs on CPUs and CUDA GPUs. Use --device cpu.")
     if cluster == NONE and (workers or 1) > 1:
         raise UsageError("Several --workers need Ray. Leave out --cluster none.")
     with progress("epochs") as update:
@@ -139,7 +141,7 @@ def rated(
     from ..pipelines.train.recipes import Changes, load_recipe
 
     chosen = Changes(backbone, from_scratch, epochs).recipe(load_recipe(recipe))
-    networks.check_rating_recipe(chosen, saliency)
+    networks.check_recipe(chosen, "aesthetics", saliency)
     with _runner(cluster, "local", workers, device) as runner:
         state = networks.train_rating_network(
             networks.prepare_ratings(file, _table(table)), chosen, saliency, destination, runner
@@ -163,18 +165,22 @@ def saliency(
     overwrite: Overwrite = False,
 ) -> None:
     """Train the encoder's saliency decoder, or with --recipe a whole saliency network."""
+    from ..pipelines.ratings.encoded import split_fixations
     from ..pipelines.ratings.fixations import read_fixations
     from ..pipelines.train.gaze import DECODER_SCHEDULE, train_own_decoder
-    from ..pipelines.train.networks import train_saliency_network
+    from ..pipelines.train.networks import check_recipe, train_saliency_network
     from ..pipelines.train.recipes import Changes, load_recipe
 
     if not recipe and (backbone or from_scratch):
         raise UsageError("--backbone and --from-scratch need a --recipe.")
     destination, changes = _destination(out, resume, overwrite), Changes(backbone, from_scratch, epochs)
-    gazes = read_fixations(fixations, photos)
+    chosen = changes.recipe(load_recipe(recipe)) if recipe else None
+    if chosen:
+        check_recipe(chosen, "saliency")
+    gazes = split_fixations(read_fixations(fixations, photos))
     with _runner(cluster, "local", workers, device) as runner:
-        if recipe:
-            state = train_saliency_network(gazes, changes.recipe(load_recipe(recipe)), destination, runner)
+        if chosen:
+            state = train_saliency_network(gazes, chosen, destination, runner)
         else:
             state = train_own_decoder(gazes, changes.schedule(DECODER_SCHEDULE), destination, runner)
     _report_network(state, out)

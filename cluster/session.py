@@ -16,8 +16,12 @@ from ..errors import PhotorayError
 
 LOCAL, NONE = "local", "none"
 _TOKEN = secrets.token_hex(32)
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_IMPORT_WARNING": "1"}
-_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo"}
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_BACKEND_LOG_LEVEL": "fatal"}
+_LOCAL = {
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # or Ray's agents outlive a killed driver
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
+}
 
 
 def chosen_cluster(option: str | None) -> str | None:
@@ -28,7 +32,7 @@ def chosen_cluster(option: str | None) -> str | None:
 @contextlib.contextmanager
 def connected(address: str, cores: int) -> Iterator[None]:
     """Joins `address`, or starts a cluster with `cores` for LOCAL. A connection the caller has made is used as is."""
-    with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if address == LOCAL else {})), warnings.catch_warnings():
+    with mock.patch.dict(os.environ, _QUIET | (_LOCAL if address == LOCAL else {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
         warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
         import ray

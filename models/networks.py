@@ -38,6 +38,10 @@ def _backbone(name: str, pretrained: bool) -> Any:
         ) from error
 
 
+def _pooled_width(backbone: Any) -> int:
+    return getattr(backbone, "head_hidden_size", backbone.num_features)
+
+
 def _flows(backbone: nn.Module) -> tuple[nn.Sequential, nn.Sequential]:
     """The entry and middle flow, and the exit flow with its pooling."""
     if type(backbone).__name__ not in _EXITS:
@@ -111,7 +115,7 @@ class MeanAndSpread(nn.Module):
             _TwoStreams(spec, pretrained) if spec.design == "two-stream" else _backbone(spec.backbone, pretrained)
         )
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Linear(self.body.num_features, 256), nn.ReLU(), nn.Dropout(0.5), nn.Linear(256, 1))
+            nn.Sequential(nn.Linear(_pooled_width(self.body), 256), nn.ReLU(), nn.Dropout(0.5), nn.Linear(256, 1))
             for _ in range(2 if spec.spread else 1)
         )
 
@@ -127,7 +131,7 @@ class Nima(nn.Module):
     def __init__(self, spec: Network, pretrained: bool) -> None:
         super().__init__()
         self.normalise, self.body = _Normalise(spec), _backbone(spec.backbone, pretrained)
-        self.head = nn.Sequential(nn.Dropout(0.75), nn.Linear(self.body.num_features, spec.levels))
+        self.head = nn.Sequential(nn.Dropout(0.75), nn.Linear(_pooled_width(self.body), spec.levels))
         self.levels = nn.Buffer(torch.linspace(LOWEST, HIGHEST, spec.levels), persistent=False)
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:

@@ -65,7 +65,7 @@ def export(table: Table, out: str, where: str | None = None) -> int:
 
     def counted() -> Batches:
         nonlocal count
-        for batch in matching(table, schema.names, "status != 'missing'", where):
+        for batch in matching(table, schema.names, ["ok", "error"], where):
             count += len(batch)
             yield batch
 

@@ -22,17 +22,20 @@ def visible_columns(schema: pa.Schema, with_arrays: bool = False) -> list[str]:
     return [f.name for f in schema if not is_bookkeeping(f.name) and (with_arrays or not pa.types.is_nested(f.type))]
 
 
-def matching(table: Table, columns: Sequence[str], status: str, where: str | None) -> Iterator[pa.RecordBatch]:
-    """Rows that pass both conditions. `where` is the user's SQL, checked alone so that it cannot undo `status`."""
+def matching(
+    table: Table, columns: Sequence[str], statuses: Sequence[str], where: str | None
+) -> Iterator[pa.RecordBatch]:
+    """`where` is the user's SQL. The status is checked apart from it, so that it cannot be undone."""
     dataset = table.latest()
-    if where:
-        try:
-            dataset.scanner(["uri"], filter=where).explain_plan()
-        except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
-    condition = f"({status}) AND ({where}\n)" if where else status
     try:
-        yield from dataset.to_batches(list(columns), filter=condition, batch_readahead=2, io_buffer_size=256 << 20)
+        # Without the brackets Lance would ignore whatever follows the first complete condition.
+        scanner = dataset.scanner(list(columns), where and f"({where}\n)", batch_readahead=2, io_buffer_size=256 << 20)
+        scanner.explain_plan()
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
+    try:
+        for batch in scanner.to_batches():
+            yield batch.filter(pc.is_in(batch["status"], pa.array(statuses)))
     except (OSError, ValueError) as error:
         raise PhotorayError(f"Cannot read {table.uri}: {plain_reason(error)}") from error
 
@@ -47,8 +50,8 @@ def top(
         raise UsageError(f"Cannot rank by {by!r}. Choose one of {', '.join(numbers)}.")
     order = [(by, "ascending" if worst else "descending"), ("uri", "ascending")]
     kept = schema.empty_table().select(columns)
-    for batch in matching(table, columns, f"status = 'ok' AND `{by}` IS NOT NULL", where):
-        kept = pa.concat_tables([kept, pa.table(batch)])
+    for batch in matching(table, columns, ["ok"], where):
+        kept = pa.concat_tables([kept, pa.table(batch.filter(batch[by].is_valid()))])
         if len(kept) > 2 * count:
             kept = kept.take(pc.select_k_unstable(kept, count, order))
     return kept.sort_by(order).slice(0, count)

@@ -8,10 +8,10 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 
-from ..archive.table.history import add_restore_point
+from ..archive.table.history import add_restore_point, release
 from ..archive.table.table import Table
 from ..errors import PhotoError, PhotorayError
 from .score.summary import Summary
@@ -68,6 +68,7 @@ class Run:
                     sign = json.loads(store.read(file.uri))
                     dead_here = sign["host"] == socket.gethostname() and not _is_alive(sign["pid"])
                     if dead_here or time.time() - sign["at"] > _SILENT_SECONDS:
+                        release(self.table, file.uri.rpartition("/")[2].removesuffix(".json"))
                         store.delete(file.uri)
                     else:
                         yield sign
@@ -87,6 +88,7 @@ class Run:
         with contextlib.suppress(*([PhotorayError] if error else [])):
             if self._beating:
                 self._beating.join()
+                release(self.table, self.summary.run)
                 self.table.store.delete(self._sign)
             if self._beating or self.table.exists():
                 self._save()
@@ -125,6 +127,14 @@ def running(table: Table, command: str) -> Iterator[Run]:
     finally:
         if takes_over:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def scrub_summaries(table: Table, uris: Collection[str]) -> None:
+    """A failed run's message is the one part of a summary that may name a photo."""
+    for file in table.store.files(f"{table.extras}/runs"):
+        summary = json.loads(table.store.read(file.uri)) if file.uri.endswith(".json") else {}
+        if summary.get("message") and any(uri in summary["message"] for uri in uris):
+            table.store.write(file.uri, json.dumps(summary | {"message": "(erased)"}, indent=2).encode())
 
 
 def recent_summaries(table: Table, count: int) -> list[Summary]:

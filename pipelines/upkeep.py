@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +12,7 @@ from ..archive.storage import canonical
 from ..archive.table.history import check_erasable, erase_history, restore, restore_points
 from ..archive.table.table import Table
 from ..errors import PhotorayError
-from .runs import running
+from .runs import running, scrub_summaries
 
 
 def rollback(table: Table, before: str | None = None) -> str:
@@ -40,12 +41,20 @@ class Forgotten:
 
 
 def _rows_where(table: Table, column: str, values: pa.Array | pa.ChunkedArray, version: int | None = None) -> pa.Table:
-    condition = pc.field(column).isin(values)
-    return table.attempt(lambda dataset: dataset.to_table(["uri", "content_hash", "status"], filter=condition), version)
+    """In a given version, deleted rows count too: their bytes are still in the files."""
+    options: dict[str, Any] = {
+        "with_row_id": True,
+        "include_deleted_rows": version is not None,
+        "use_scalar_index": False,
+    }
+    columns, condition = ["uri", "content_hash", "status"], pc.field(column).isin(values)
+    return table.attempt(
+        lambda dataset: dataset.scanner(columns, condition, **options).to_table().select(columns), version
+    )
 
 
 def forget(table: Table, photos: Sequence[str]) -> Forgotten:
-    """Erases the photos' rows from every version, and with them every restore point."""
+    """Erases the photos' rows from every version, and with them every restore point and index."""
     check_erasable(table)
     uris = pa.array({canonical(photo) for photo in photos}, pa.string())
     with running(table, "forget") as run:
@@ -53,10 +62,10 @@ def forget(table: Table, photos: Sequence[str]) -> Forgotten:
         # A photo that has moved, or whose run was rolled back, is in old versions only.
         versions = [entry["version"] for entry in reversed(table.attempt(lambda dataset: dataset.versions()))]
         found = _rows_where(table, "uri", uris)
-        for version in versions[1:]:
-            if len(found) < len(uris):
-                absent = uris.filter(pc.invert(pc.is_in(uris, found["uri"])))
+        for version in versions:
+            if len(absent := uris.filter(pc.invert(pc.is_in(uris, found["uri"])))):
                 found = pa.concat_tables([found, _rows_where(table, "uri", absent, version)])
+        scrub_summaries(table, uris.to_pylist())
         if not len(found):
             return Forgotten([], sorted(uris.to_pylist()), [])
         same_bytes = _rows_where(table, "content_hash", found["content_hash"].drop_null()).to_pylist()

@@ -66,7 +66,7 @@ class Lineup:
             custom = {name: model for name, model in custom.items() if model.card.kind != "labels"}
         elif vocabulary is not None:
             custom |= self._labelers(canonical(os.fspath(vocabulary)))
-        return Lineup(custom)
+        return Lineup(custom, self.with_scores)
 
     def _labelers(self, uri: str) -> dict[str, Model]:
         from ..archive.sheets import read_text

@@ -38,6 +38,8 @@ def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
             pixels[view], facts = _render(opened, view), _facts(opened)
     except PhotoError:
         raise
+    except ImportError as error:
+        raise PhotoError(f"its codec cannot be loaded: {error}", transient=True) from error
     except MemoryError as error:
         raise PhotoError("too large to decode within the memory limit") from error
     except Exception as error:  # each codec has its own ways to say that a file is broken

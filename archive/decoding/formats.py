@@ -115,6 +115,21 @@ def _names_a_camera(tiff: Image.Image) -> bool:
     return ExifTags.Base.DNGVersion in tags or ExifTags.Base.Make in tags
 
 
+def _strips_are_whole(raw: bytes) -> bool:
+    """False where the file is not a TIFF inside, so that its header cannot tell."""
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(io.BytesIO(raw)) as tiff:
+            pages = [page for top in tiff.pages for page in (top, *(top.pages or ()))]
+            ends = [sum(strip) for page in pages for strip in zip(page.dataoffsets, page.databytecounts, strict=True)]
+    except ValueError:
+        return False
+    if max(ends, default=0) > len(raw):
+        raise PhotoError(_TRUNCATED)
+    return max(ends, default=0) > len(raw) // 2
+
+
 def _open_raw(data: bytes, exif: Exif | None, side: int | None) -> Opened | None:
     """The camera's own preview where it is large enough, else a plain development. None if this is not RAW."""
     import rawpy
@@ -134,6 +149,8 @@ def _open_raw(data: bytes, exif: Exif | None, side: int | None) -> Opened | None
             preview = None
         exif = replace(exif or (preview.exif if preview else Exif()), orientation=orientation)
         if preview and min(preview.size) >= SMALLEST_PREVIEW:
+            if not _strips_are_whole(data):
+                raw.unpack()  # slow, but fails if the sensor data is cut short
             return Opened(preview.image, size, exif)
         half = side is not None and min(size) >= 4 * side
         developed = raw.postprocess(half_size=half, use_camera_wb=True, user_flip=0)

@@ -1,6 +1,8 @@
 """Decoding in child processes, so that a file which crashes or hangs its codec costs only its own row."""
 
 import contextlib
+import fcntl
+import math
 import os
 import pickle
 import queue
@@ -10,6 +12,7 @@ import sys
 import weakref
 from collections.abc import Sequence
 
+from ... import defaults
 from ...errors import PhotoError
 from .photo import Photo, View
 
@@ -30,8 +33,11 @@ class _Decoder:
                 stderr=subprocess.DEVNULL,
                 env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,  # Ctrl-C is the parent's to handle
-                pipesize=1 << 20,
             )
+            # Large pipes spare many context switches, but the kernel rations them.
+            with contextlib.suppress(OSError):
+                if sys.platform == "linux" and self._process.stdin:
+                    fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, 1 << 20)
         process = self._process
         assert process.stdin and process.stdout
         try:
@@ -59,7 +65,7 @@ class DecoderPool:
     """Up to `size` decodes at once, called from any thread."""
 
     def __init__(self, size: int) -> None:
-        self._seconds = int(os.environ.get("PHOTORAY_DECODE_SECONDS", 120))
+        self._seconds = math.ceil(defaults.seconds("DECODE", 120))
         decoders = [_Decoder() for _ in range(size)]
         self._idle: queue.LifoQueue[_Decoder] = queue.LifoQueue()
         for decoder in decoders:

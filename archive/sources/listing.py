@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -64,7 +64,7 @@ class Source:
             self._file = None
         self._is_folder = not self._file and self._store.is_folder(self.name)
         self.is_shard = bool(self._file) and self.name.lower().endswith(".tar")
-        self._is_manifest = bool(self._file) and self.name.lower().endswith(MANIFEST_SUFFIXES)
+        self.is_manifest = bool(self._file) and self.name.lower().endswith(MANIFEST_SUFFIXES)
         if not (self._file or self._is_folder or _WILDCARD.search(self.name)):
             raise PhotorayError(f"{self.name} does not exist or is empty. Check the path, and that it is mounted.")
 
@@ -100,7 +100,7 @@ class Source:
 
     def _entries(self) -> Iterator[tuple[Listed, str]]:
         if self._is_folder:
-            yield from _classify(self._store.walk(self.name, self.gaps), self.name)
+            yield from _classify(self._store.walk(self.name, self.gaps), self.name, self.gaps.linked)
         elif not self._file:
             base = _WILDCARD.split(self.name)[0].rpartition("/")[0]
             for pattern in _expand_ranges(self.name[len(base) + 1 :]):
@@ -108,7 +108,7 @@ class Source:
                     yield from _classify(self._store.glob(base or "/", pattern), base)
                 else:
                     yield _named(locate(canonical(f"{base}/{pattern}")))
-        elif self._is_manifest:
+        elif self.is_manifest:
             yield from map(_named, _locate_all(read_manifest(self.name)))
         else:
             yield _named(Listed(*self._file))
@@ -136,12 +136,16 @@ class Source:
         return photos, ["other files" if kind in (UNKNOWN, SHARD) else kind for kind in kinds if kind != PHOTO]
 
 
-def _classify(files: Iterable[File], root: str) -> Iterator[tuple[Listed, str]]:
+def _classify(files: Iterable[File], root: str, linked: Sequence[str] = ()) -> Iterator[tuple[Listed, str]]:
     """Only the path below the root counts: a user may well name a hidden folder as the source."""
     inside = root + "/"
     for file in files:
-        below = file.uri[len(inside) :] if file.uri.startswith(inside) else file.uri.rpartition("/")[2]
-        yield Listed(*file), kind_of(below)
+        top = root
+        if not file.uri.startswith(inside):
+            top = next(
+                (link for link in reversed(linked) if file.uri.startswith(link + "/")), file.uri.rpartition("/")[0]
+            )
+        yield Listed(*file), kind_of(file.uri[len(top) + 1 :])
 
 
 def _named(entry: Listed) -> tuple[Listed, str]:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import tarfile
 from typing import Any, NamedTuple
 
@@ -16,6 +17,11 @@ class Member(NamedTuple):
     name: str
     offset: int
     size: int
+
+
+def shard_of(uri: str) -> str | None:
+    found = re.match(r".*?\.tar(?=/)", uri, re.IGNORECASE | re.DOTALL)
+    return found[0] if found else None
 
 
 class _RangeReader(io.RawIOBase):
@@ -79,6 +85,5 @@ class ShardIndex:
         return members, damage
 
     def forget(self, member_uri: str) -> None:
-        shard, extension, _ = member_uri.lower().partition(".tar/")
-        if self._folder and extension:
-            store_for(self._folder).delete(self._uri(member_uri[: len(shard) + len(".tar")]))
+        if self._folder and (shard := shard_of(member_uri)):
+            store_for(self._folder).delete(self._uri(shard))

@@ -60,29 +60,29 @@ class LocalStore(Store):
         visited = set(pending)
         while pending:
             current = pending.pop()
-            empty = True
             try:
-                with os.scandir(current) as entries:
-                    for entry in entries:
-                        empty = False
-                        if entry.is_file():
-                            try:
-                                yield _file(entry.path, entry.stat())
-                            except FileNotFoundError:
-                                continue
-                        elif entry.is_dir():
-                            below = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-                            if below not in visited:
-                                visited.add(below)
-                                pending.append(below)
-                        elif entry.is_symlink():
-                            # A dangling link may lead to a disk that is not mounted.
-                            gaps.unreadable += [_uri_of(entry.path), _uri_of(os.path.realpath(entry.path))]
+                with os.scandir(current) as scan:
+                    entries = list(scan)
             except OSError:
                 gaps.unreadable.append(_uri_of(current))
-            else:
-                if empty:
-                    gaps.empty.append(_uri_of(current))
+                continue
+            if not entries:
+                gaps.empty.append(_uri_of(current))
+            for entry in entries:
+                try:
+                    info = entry.stat()
+                except OSError:  # such as a link to a disk that is not mounted
+                    gaps.unreadable += {_uri_of(entry.path), _uri_of(os.path.realpath(entry.path))}
+                    continue
+                if stat.S_ISREG(info.st_mode):
+                    yield _file(entry.path, info)
+                elif stat.S_ISDIR(info.st_mode):
+                    below = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+                    if below not in visited:
+                        visited.add(below)
+                        pending.append(below)
+                        if entry.is_symlink():
+                            gaps.linked.append(_uri_of(below))
 
     def glob(self, base: str, pattern: str) -> Iterator[File]:
         for match in glob.iglob(pattern, root_dir=path_of(base), recursive=True):

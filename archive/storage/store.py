@@ -1,6 +1,5 @@
 """What photoray needs from a place that holds files."""
 
-import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ... import defaults
+
 
 def patience() -> float:
     """For how many seconds remote storage may be away before a run gives up."""
-    return float(os.environ.get("PHOTORAY_OUTAGE_SECONDS", 120))
+    return defaults.seconds("OUTAGE", 120)
 
 
 class File(NamedTuple):
@@ -23,10 +24,11 @@ class File(NamedTuple):
 
 @dataclass
 class Walk:
-    """The folders in which a walk saw no files, though some may belong there."""
+    """What a walk met besides files: folders that may be hiding some, and the targets of links to folders."""
 
     unreadable: list[str] = field(default_factory=list)
     empty: list[str] = field(default_factory=list)
+    linked: list[str] = field(default_factory=list)
 
 
 class Store(ABC):

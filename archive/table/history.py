@@ -1,5 +1,6 @@
 """Old versions: restore points, compaction, pruning, and erasing for good."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 import lance
@@ -10,7 +11,7 @@ from .table import Table
 RESTORE_POINTS = 7
 # Readers and other jobs may still be using a version this young.
 GRACE = timedelta(hours=1)
-_PREFIX = "before-"
+_RESTORE, _IN_USE = "before-", "in-use-"
 # (rows a fragment should reach, how many smaller ones are tolerated). Merging in tiers rewrites a row twice in
 # its life, where one target would rewrite the newest large fragment every night.
 _TIERS = ((4096, 24), (65536, 48))
@@ -19,23 +20,28 @@ _TIERS = ((4096, 24), (65536, 48))
 def restore_points(table: Table) -> dict[str, int]:
     """The version before each recent run that changed the table, by run, oldest first."""
     tags = table.attempt(lambda dataset: dataset.tags.list())
-    return {name.removeprefix(_PREFIX): tags[name]["version"] for name in sorted(tags) if name.startswith(_PREFIX)}
+    return {name.removeprefix(_RESTORE): tags[name]["version"] for name in sorted(tags) if name.startswith(_RESTORE)}
+
+
+def _tag(table: Table, name: str, version: int) -> None:
+    table.attempt(lambda dataset: name in dataset.tags.list() or dataset.tags.create(name, version))
+
+
+def _untag(table: Table, unwanted: Callable[[str], bool]) -> None:
+    table.attempt(lambda dataset: [dataset.tags.delete(name) for name in dataset.tags.list() if unwanted(name)])
 
 
 def add_restore_point(table: Table, run: str, version: int) -> None:
-    def tag(dataset: lance.LanceDataset) -> None:
-        if _PREFIX + run not in dataset.tags.list():
-            dataset.tags.create(_PREFIX + run, version)
-
-    table.attempt(tag)
+    _tag(table, _RESTORE + run, version)
 
 
-def _drop_restore_points(table: Table, runs: list[str]) -> None:
-    def untag(dataset: lance.LanceDataset) -> None:
-        for name in {_PREFIX + run for run in runs} & set(dataset.tags.list()):
-            dataset.tags.delete(name)
+def hold(table: Table, run: str, version: int) -> None:
+    """Keeps a version from being pruned while a run, which may last days, reads it."""
+    _tag(table, _IN_USE + run, version)
 
-    table.attempt(untag)
+
+def release(table: Table, run: str) -> None:
+    _untag(table, lambda name: name == _IN_USE + run)
 
 
 def restore(table: Table, version: int) -> None:
@@ -59,20 +65,25 @@ def tidy(table: Table, grace: timedelta = GRACE) -> None:
                 )
 
     table.attempt(compact)
-    _drop_restore_points(table, list(restore_points(table))[:-RESTORE_POINTS])
+    expired = {_RESTORE + run for run in list(restore_points(table))[:-RESTORE_POINTS]}
+    _untag(table, expired.__contains__)
     table.attempt(lambda dataset: dataset.cleanup_old_versions(grace, error_if_tagged_old_versions=False))
 
 
 def check_erasable(table: Table) -> None:
     dataset = table.latest()
-    if own := [name for name in [*dataset.tags.list(), *dataset.branches.list()] if not name.startswith(_PREFIX)]:
+    if own := [
+        name for name in [*dataset.tags.list(), *dataset.branches.list()] if not name.startswith((_RESTORE, _IN_USE))
+    ]:
         raise PhotorayError(f"The Lance tag or branch '{own[0]}' would keep the rows in {table.uri}. Delete it first.")
 
 
 def erase_history(table: Table) -> None:
-    """Leaves no byte of any deleted row. No other process may be writing."""
+    """Leaves no byte of any deleted row, and so no index. No other process may be writing."""
 
     def rewrite(dataset: lance.LanceDataset) -> None:
+        for index in dataset.describe_indices():
+            dataset.drop_index(index.name)
         dataset.optimize.compact_files(
             target_rows_per_fragment=_TIERS[-1][0],
             materialize_deletions_threshold=0,
@@ -82,6 +93,6 @@ def erase_history(table: Table) -> None:
         )
 
     table.attempt(rewrite)
-    _drop_restore_points(table, list(restore_points(table)))
+    _untag(table, lambda name: True)
     # Unverified files are what killed writers left behind; they may hold the rows too.
     table.attempt(lambda dataset: dataset.cleanup_old_versions(timedelta(0), delete_unverified=True))

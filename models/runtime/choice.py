@@ -52,7 +52,9 @@ class Runtime:
         from .gpu import TorchGraph
         from .modules import build_module
 
-        return TorchGraph(build_module(model, self), self.device, self.floats, self.batch_size)
+        # A whole network ends in its score, which half precision would round into ties.
+        floats = "fp32" if model.card.network else self.floats
+        return TorchGraph(build_module(model, self), self.device, floats, self.batch_size)
 
 
 @functools.cache

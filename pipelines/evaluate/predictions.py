@@ -14,14 +14,14 @@ from ...scoring.cores import usable_cores
 from ...scoring.engine import OWN_ROW, Engine, stack_pixels, views_of
 from ...scoring.lineup import SHIPPED, Lineup
 from ...scoring.loader import Loaded, Loader, Task
-from ..train.destination import seen_by
+from ..train.destination import identity, seen_by
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
     lineup: Lineup
-    seen: set[str]
+    seen: set[tuple[str, str]]
 
 
 def candidates(locations: Sequence[str]) -> list[Candidate]:
@@ -35,6 +35,12 @@ def candidates(locations: Sequence[str]) -> list[Candidate]:
     ]
 
 
+def rating_scale(models: Sequence[Candidate]) -> tuple[float, float] | None:
+    """The scale on which the custom models were taught, if they agree."""
+    scales = {part.card.scale for model in models for part in model.lineup.custom.values()}
+    return scales.pop() if len(scales) == 1 else None
+
+
 def require_stage(models: Sequence[Candidate], column: str, *stages: str) -> None:
     for model in models:
         if model.lineup.custom and not set(model.lineup.custom) & set(stages):
@@ -44,7 +50,9 @@ def require_stage(models: Sequence[Candidate], column: str, *stages: str) -> Non
 def held_out(photos: Sequence[Listed], splits: np.ndarray, models: Sequence[Candidate]) -> np.ndarray:
     """Which photos to test on: the test split if there is one, less whatever any of the models has seen."""
     seen = set().union(*(model.seen for model in models))
-    chosen = np.array([photo.uri not in seen for photo in photos]) & ((splits == "test") | ("test" not in splits))
+    chosen = np.array([identity(photo.uri, photo.size) not in seen for photo in photos]) & (
+        (splits == "test") | ("test" not in splits)
+    )
     if chosen.sum() < 3:
         raise PhotorayError("Fewer than three photos are new to every model. Give data that they were not trained on.")
     return chosen

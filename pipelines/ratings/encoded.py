@@ -17,8 +17,10 @@ from ...scoring.loader import Task
 from ...scoring.scorer import Scorer
 from ...scoring.stages import VECTORS, matrix
 from ..remembered import remembered_lineup
+from .fixations import Fixations
 from .matching import LeftOut, report_left_out
 from .ratings import Ratings
+from .splits import draw_splits, families
 
 log = logging.getLogger(__name__)
 VECTOR_NAMES = tuple(field.name for field in VECTORS)
@@ -83,3 +85,17 @@ def encode_ratings(ratings: Ratings, lineup: Lineup, table: Table | None = None)
         part = kept[start : start + 2048]
         vectors[start : start + len(part)] = vectors[part]
     return ratings.take(kept), vectors[: len(kept)]
+
+
+def split_fixations(fixations: Fixations) -> Fixations:
+    """The readable photos, each in a split. Where the data defines the splits, no photo need be encoded."""
+    gazes, given = fixations.gazes, np.array([gaze.split for gaze in fixations.gazes], object)
+    if "" not in given and "validation" in given:
+        return fixations
+    vectors, errors = encode([gaze.photo for gaze in gazes], lineup_for(None))
+    unreadable = {gazes[index].photo.uri: why for index, why in errors.items()}
+    report_left_out(unreadable)
+    kept = [index for index in range(len(gazes)) if index not in errors]
+    splits = draw_splits(given[kept], families(vectors[kept, :WIDTH], np.full(len(kept), "", object)))
+    drawn = [replace(gazes[index], split=split) for index, split in zip(kept, splits, strict=True)]
+    return Fixations(drawn, fixations.left_out | unreadable)

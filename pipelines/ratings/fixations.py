@@ -3,7 +3,7 @@
 import io
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -15,8 +15,7 @@ from ...archive.sources.listing import Listed, Source
 from ...archive.storage import canonical, store_for
 from ...errors import PhotoError, PhotorayError, UsageError
 from ...models.encoder.checkpoint import SALIENCY_SIDE
-from .matching import PhotoFinder, report_left_out
-from .splits import draw_splits
+from .matching import LeftOut, PhotoFinder, report_left_out
 from .votes import number, split_name
 
 # One degree of visual angle as a share of the longer side: 24 of 800 pixels.
@@ -26,7 +25,7 @@ _BLUR = 0.03
 @dataclass(frozen=True)
 class Gaze:
     photo: Listed
-    points: np.ndarray = field(repr=False)  # fixations × (x, y), in pixels of the upright photo
+    points: np.ndarray  # fixations × (x, y), in pixels of the upright photo
     split: str = ""
     density_uri: str | None = None  # a blurred map that came with the data
 
@@ -48,23 +47,31 @@ class Gaze:
         return {name: m.ravel() / m.sum() for name, m in zip(("density", "fixations"), small, strict=True)}
 
 
-def read_fixations(location: str, photos: str | None, split: bool = True) -> list[Gaze]:
-    """With `split`, photos are dealt into whichever splits the data does not define."""
+@dataclass(frozen=True)
+class Fixations:
+    gazes: list[Gaze]
+    left_out: LeftOut
+
+    def part(self, split: str) -> list[Gaze]:
+        return [gaze for gaze in self.gazes if gaze.split == split]
+
+    def splits(self) -> list[tuple[Listed, str]]:
+        return [(gaze.photo, gaze.split) for gaze in self.gazes]
+
+
+def read_fixations(location: str, photos: str | None) -> Fixations:
     uri = canonical(location)
     if store_for(uri).is_folder(uri):
-        gazes = _cat2000(uri)
+        fixations = _cat2000(uri)
     elif photos:
-        gazes = _sheet(uri, photos)
+        fixations = _sheet(uri, photos)
     else:
         raise UsageError("A file of fixations needs --photos, the folder that holds them.")
-    if not split:
-        return gazes
-    given = np.array([gaze.split for gaze in gazes], object)
-    splits = draw_splits(given, np.arange(len(gazes)))
-    return [replace(gaze, split=name) for gaze, name in zip(gazes, splits, strict=True)]
+    report_left_out(fixations.left_out)
+    return fixations
 
 
-def _sheet(uri: str, photos: str) -> list[Gaze]:
+def _sheet(uri: str, photos: str) -> Fixations:
     sheet = read_sheet(uri)
     name, split = sheet.require(*PHOTO_COLUMNS), sheet.find(["split"])
     axes = sheet.require("x", "fix_x", "x_px"), sheet.require("y", "fix_y", "y_px")
@@ -78,11 +85,19 @@ def _sheet(uri: str, photos: str) -> list[Gaze]:
     found, left_out = PhotoFinder.of(photos).find_all(list(points))
     if not found:
         raise PhotorayError(f"None of the photos named in {uri} is in {photos}.")
-    report_left_out(left_out)
-    return [Gaze(photo, np.array(points[name]), splits[name]) for name, photo in sorted(found.items())]
+    if max(max(point) for name in found for point in points[name]) <= 2:
+        raise PhotorayError(f"The x and y in {uri} look like fractions. Give them in the photos' pixels.")
+    names_of = defaultdict(list)
+    for spelling, photo in found.items():
+        names_of[photo].append(spelling)
+    gazes = [
+        Gaze(photo, np.vstack([points[n] for n in names]), splits[names[0]])
+        for photo, names in sorted(names_of.items())
+    ]
+    return Fixations(gazes, left_out)
 
 
-def _cat2000(root: str) -> list[Gaze]:
+def _cat2000(root: str) -> Fixations:
     store, stimuli = store_for(root), f"{root}/Stimuli"
     if not store.is_folder(stimuli):
         raise PhotorayError(f"{root} has no Stimuli folder. Give CAT2000's trainSet folder, or a CSV of fixations.")
@@ -98,7 +113,6 @@ def _cat2000(root: str) -> list[Gaze]:
             continue
         blurred = f"{root}/FIXATIONMAPS/{name}"
         gazes.append(Gaze(photo, np.argwhere(fixated)[:, ::-1] + 0.5, "", blurred if store.stat(blurred) else None))
-    report_left_out(left_out)
     if not gazes:
         raise PhotorayError(f"No photo in {stimuli} has fixations in FIXATIONLOCS.")
-    return gazes
+    return Fixations(gazes, left_out)

@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ...archive.sources.listing import Listed, Source
 from ...archive.storage import canonical
@@ -58,8 +58,17 @@ class PhotoFinder:
             return f"matches {len(best)} photos; give its folder and extension"
         return best[0] if best else "no such photo"
 
-    def find_all(self, names: Sequence[str]) -> tuple[dict[str, Listed], LeftOut]:
+    def find_all(self, names: Iterable[str]) -> tuple[dict[str, Listed], LeftOut]:
         found = {name: self.find(name) for name in dict.fromkeys(names)}
+        with_folder = {name: photo for name, photo in found.items() if isinstance(photo, Listed) and "/" in _fold(name)}
+        strays = [
+            name
+            for name, photo in with_folder.items()
+            if _shared_tail(*(_fold(n).rpartition("/")[0] for n in (name, photo.uri))) == 0
+        ]
+        # One unknown folder is the photos' old place. Beside any other, it holds different photos.
+        if len({_fold(name).rpartition("/")[0] for name in strays}) > 1 or len(strays) < len(with_folder):
+            found |= dict.fromkeys(strays, "no such photo")
         photos = {name: photo for name, photo in found.items() if isinstance(photo, Listed)}
         return photos, {name: why for name, why in found.items() if isinstance(why, str)}
 

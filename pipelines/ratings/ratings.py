@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
@@ -48,8 +48,8 @@ class Ratings:
     def __len__(self) -> int:
         return len(self.mean)
 
-    def splits(self) -> list[tuple[str, str]]:
-        return [(photo.uri, split) for photo, split in zip(self.photos, self.split, strict=True)]
+    def splits(self) -> list[tuple[Listed, str]]:
+        return list(zip(self.photos, self.split, strict=True))
 
     def take(self, rows: np.ndarray) -> "Ratings":
         values = {f.name: getattr(self, f.name) for f in fields(self)}
@@ -61,8 +61,8 @@ class _Tally:
     """All the rows about one photo."""
 
     votes: dict[float, float] = field(default_factory=dict)
-    rows: int = 0
-    spread: float = math.nan
+    within: float = 0  # the rows' own variances, weighted and summed
+    has_spread: bool = False
     group: str = ""
     split: str = ""
 
@@ -70,42 +70,41 @@ class _Tally:
         if self.split and entry.split and entry.split != self.split:
             raise PhotorayError(f"{uri} puts {entry.name} in both {self.split} and {entry.split}.")
         self.group, self.split = self.group or entry.group, self.split or entry.split
-        for value, count in (entry.counts or {entry.value: 1}).items():
+        self.has_spread |= bool(self.votes or entry.counts) or math.isfinite(entry.spread)
+        self.within += entry.weight * entry.spread**2 if math.isfinite(entry.spread) else 0
+        for value, count in (entry.counts or {entry.value: entry.weight}).items():
             self.votes[value] = self.votes.get(value, 0) + count
-        self.rows, self.spread = self.rows + 1, entry.spread
 
     def mean_and_spread(self) -> tuple[float, float]:
         total = sum(self.votes.values())
         mean = sum(value * count for value, count in self.votes.items()) / total
-        if self.rows == 1 and len(self.votes) == 1:
-            return mean, self.spread
-        variance = sum((value - mean) ** 2 * count for value, count in self.votes.items()) / total
-        return mean, math.sqrt(variance) if total != 1 or len(self.votes) > 1 else math.nan
+        between = sum((value - mean) ** 2 * count for value, count in self.votes.items())
+        return mean, math.sqrt((between + self.within) / total) if self.has_spread else math.nan
 
 
-def read_ratings(file: RatingsFile) -> Ratings:
+def read_ratings(file: RatingsFile, likely_scale: Scale | None = None) -> Ratings:
     uri, finder = canonical(file.path), PhotoFinder.of(file.photos)
-    tallies: dict[Listed, _Tally] = {}
-    unrated, left_out, values, counted = set(), {}, Counter[float](), False
+    found, left_out = finder.find_all(entry.name for entry in read_entries(uri, file.column, file.group))
+    tallies: dict[Listed, _Tally] = defaultdict(_Tally)
+    values, tops, counted = Counter[float](), set[float](), False
     for entry in read_entries(uri, file.column, file.group):
-        photo = finder.find(entry.name)
-        if not (sum(entry.counts.values()) if entry.counts else math.isfinite(entry.value)):
-            unrated.add((entry.name, photo))
-            continue
-        values.update(entry.counts.keys() if entry.counts else [entry.value])
-        counted = entry.counts is not None
-        if isinstance(photo, str):
-            left_out[entry.name] = photo
-        else:
-            tallies.setdefault(photo, _Tally()).add(entry, uri)
+        rated = sum(entry.counts.values()) if entry.counts else math.isfinite(entry.value) and entry.weight
+        if rated and entry.name in found:
+            tallies[found[entry.name]].add(entry, uri)
+            values.update(entry.counts.keys() if entry.counts else [entry.value])
+            tops.update([entry.out_of] if entry.out_of else [])
+            counted = entry.counts is not None
     if not tallies:
         example = f", such as {next(iter(left_out))}," if left_out else ""
         raise PhotorayError(f"None of the rated photos in {uri}{example} is in {file.photos}.")
-    left_out |= {name: "has no rating" for name, photo in unrated if photo not in tallies}
+    if len(tops) > 1:
+        raise PhotorayError(f"{uri} mixes ratings out of {min(tops):g} and out of {max(tops):g}. Use one scale.")
+    left_out |= {name: "has no rating" for name, photo in found.items() if photo not in tallies}
     if file.splits:
         _apply_splits(canonical(file.splits), finder, tallies)
 
-    low, high = _scale(uri, min(values), max(values), file.scale, counted)
+    stated = [(bottom, top) for top in tops for bottom in (1, 0)] + ([likely_scale] if likely_scale else [])
+    low, high = _scale(uri, min(values), max(values), file.scale, [(min(values), max(values))] if counted else stated)
     stretch = (HIGHEST - LOWEST) / (high - low)
     photos = sorted(tallies)
     ordered = [tallies[photo] for photo in photos]
@@ -125,17 +124,17 @@ def read_ratings(file: RatingsFile) -> Ratings:
     )
 
 
-def _scale(uri: str, lowest: float, highest: float, given: Scale | None, counted: bool) -> Scale:
+def _scale(uri: str, lowest: float, highest: float, given: Scale | None, likely: list[Scale]) -> Scale:
     if given:
         if lowest < given[0] or highest > given[1]:
             raise PhotorayError(f"{uri} has ratings from {lowest:g} to {highest:g}, outside the --scale given.")
         return given
-    if lowest == highest:
+    if lowest == highest and not likely:
         raise PhotorayError(f"Every rating in {uri} is {lowest:g}, so there is nothing to learn from them.")
-    usual = (scale for scale in _USUAL_SCALES if scale[0] <= lowest and highest <= scale[1] and not counted)
-    low, high = next(usual, (lowest, highest))
-    if highest - lowest < (high - low) / 5:
-        low, high = lowest, highest
+    usual = [(low, high) for low, high in _USUAL_SCALES if highest - lowest >= (high - low) / 5]
+    low, high = next(
+        ((low, high) for low, high in likely + usual if low <= lowest and highest <= high), (lowest, highest)
+    )
     log.info("Reading the ratings as a scale from %g to %g; --scale changes that.", low, high)
     return float(low), float(high)
 

@@ -4,6 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ...errors import PhotorayError
+
 # Flips, crops and recompressed copies stay above this cosine; different photos of one subject rarely reach it.
 _SAME_PICTURE = 0.93
 _CELL = 4000
@@ -55,20 +57,32 @@ def deal(family: np.ndarray, shares: list[float], seed: int = 0) -> np.ndarray:
     order = np.random.default_rng(seed).permutation(len(sizes))
     middle = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(family)
     part = np.empty(len(sizes), int)
-    part[order] = np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), middle)
+    dealt = np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), middle)
+    for index in range(len(shares)):  # a few large families must not leave a part empty
+        if index not in dealt and len(sizes) >= len(shares):
+            dealt[np.argmax(dealt == np.bincount(dealt).argmax())] = index
+    part[order] = dealt
     return part[member_of]
+
+
+def follow_families(given: np.ndarray, family: np.ndarray) -> np.ndarray:
+    """A photo with no split joins a held-out member of its family, or else training."""
+    splits = np.where(given == "", "train", given).astype(object)
+    for name in ("validation", "test"):
+        splits[(given == "") & np.isin(family, family[given == name])] = name
+    return splits
 
 
 def draw_splits(given: np.ndarray, family: np.ndarray) -> np.ndarray:
     """Honours the splits given, and draws those that are absent from the training photos."""
-    splits = np.where(given == "", "train", given).astype(object)
-    for name in ("validation", "test"):  # a photo with no split follows its family
-        splits[(given == "") & np.isin(family, family[given == name])] = name
+    splits = follow_families(given, family)
     wanted = [name for name in _SHARES if name not in given and not (name == "test" and given.any())]
     training = np.flatnonzero(splits == "train")
     if wanted and len(training):
         shares = [_SHARES[name] for name in wanted]
         splits[training] = np.array([*wanted, "train"], object)[deal(family[training], [*shares, 1 - sum(shares)])]
+    if "train" not in splits or "validation" not in splits:
+        raise PhotorayError("There are too few distinct photos or groups to fill a training and a validation split.")
     return splits
 
 

@@ -17,7 +17,8 @@ _RATER_COLUMN = re.compile(r"(?:rater|judge|annotator|reviewer|user|worker)_?\d+
 _SPREAD_COLUMNS = ("sd", "std", "stdev", "stddev", "std_dev", "standard_deviation")
 _GROUP_COLUMNS = ("group", "theme", "shoot", "series")
 _COUNT_COLUMN = re.compile(r"(?:(?:votes?|counts?|n|c|stars?)_?)?(\d{1,3})(?:_?(?:stars?|votes?))?")
-_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:%|stars?|/\s*\d+)?")
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:%|stars?|/\s*(\d+))?")
+_WEIGHT_COLUMNS = ("count", "votes", "n", "frequency", "n_votes", "num_votes", "vote_count")
 _UNRATED = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "": ""}
 _SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
@@ -32,6 +33,8 @@ class Entry:
     value: float = math.nan
     spread: float = math.nan
     counts: dict[int, float] | None = None
+    weight: float = 1  # how many people gave this value
+    out_of: float | None = None  # if it was written as 4/5
     group: str = ""
     split: str = ""
 
@@ -99,6 +102,7 @@ def _sheet(sheet: Sheet, column: str | None, group: str | None) -> Iterator[Entr
     together = sheet.require(group) if group else sheet.find(_GROUP_COLUMNS)
     levels = {int(found[1]): at for at, title in enumerate(sheet.columns) if (found := _COUNT_COLUMN.fullmatch(title))}
     counted = not column and len(levels) >= 3 and len(levels) == max(levels) - min(levels) + 1
+    weight = sheet.find(_WEIGHT_COLUMNS)
     values = [] if counted else _value_columns(sheet, column)
     for line, cells in sheet.rows:
         place = f"{sheet.uri}, line {line}"
@@ -113,4 +117,10 @@ def _sheet(sheet: Sheet, column: str | None, group: str | None) -> Iterator[Entr
         if counted:
             yield entry(counts={level: _count(cells[at], place) for level, at in levels.items()})
         for at in values:
-            yield entry(number(cells[at], place), math.nan if spread is None else number(cells[spread], place))
+            fraction = _NUMBER.fullmatch(cells[at])
+            yield entry(
+                number(cells[at], place),
+                math.nan if spread is None else number(cells[spread], place),
+                weight=1 if weight is None or not cells[weight] else _count(cells[weight], place),
+                out_of=float(fraction[2]) if fraction and fraction[2] else None,
+            )

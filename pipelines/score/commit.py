@@ -1,20 +1,20 @@
 """Writing results to the table as they arrive."""
 
 import heapq
-import os
 import time
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ... import defaults
 from ...archive.table.history import tidy
 from ...archive.threads import batched
 from ...scoring.engine import BASE_ROW, OWN_ROW, join_alike
 from ..runs import Run
-from .ledger import Ledger
+from .ledger import Ledger, hashes
 
-_ROWS = 32_768
+_ROWS, _AMENDED_AT_ONCE = 32_768, 500_000
 _COMMITS_BETWEEN_TIDYING = 32
 _SHOWN = 3
 # An error replaces results only when it is lasting and about other bytes. Otherwise the row stays as it is,
@@ -23,8 +23,6 @@ _REPLACE_IF = (
     "source.status != 'error' OR target.fingerprint_encoder IS NULL "
     "OR (NOT source.transient AND (source.content_hash IS NULL OR source.content_hash != target.content_hash))"
 )
-# Another job may have refreshed the row since the ledger was read.
-_SAME = "source.source_version = target.source_version"
 
 
 def _with(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
@@ -34,7 +32,7 @@ def _with(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
 class Committer:
     def __init__(self, run: Run, ledger: Ledger) -> None:
         self._run, self._ledger, self._summary = run, ledger, run.summary
-        self._seconds = float(os.environ.get("PHOTORAY_COMMIT_SECONDS", 10))
+        self._seconds = defaults.seconds("COMMIT", 10)
         self._pending: list[pa.Table] = []
         self._rows, self._commits, self._last = 0, 0, time.monotonic()
 
@@ -73,7 +71,7 @@ class Committer:
 
     def flush(self) -> None:
         if whole := [self._complete(results) for results in join_alike(self._pending)]:
-            self._write(pa.concat_tables(whole, promote_options="default"), _REPLACE_IF)
+            self._write(pa.concat_tables(whole, promote_options="default"))
         self._pending, self._rows, self._last = [], 0, time.monotonic()
 
     def _complete(self, results: pa.Table) -> pa.Table:
@@ -91,22 +89,34 @@ class Committer:
             return fresh
         return _with(self._ledger.take(base.to_numpy()), **dict(zip(fresh.column_names, fresh.columns, strict=True)))
 
-    def _write(self, rows: pa.Table, replace_if: str | None = None) -> None:
+    def _write(self, rows: pa.Table) -> None:
+        table = self._run.table
         self._run.will_write()
-        self._run.table.upsert(rows, replace_if)
+        table.upsert(rows, _REPLACE_IF)
+        # A row that kept its results must still show the retry, or its failure would be news every night.
+        retried = rows.filter(rows["transient"]).select(["uri", "transient"])
+        if (self._ledger.find(hashes(retried["uri"].to_pylist())) >= 0).any():
+            table.update(retried)
         self._commits += 1
         if self._commits % _COMMITS_BETWEEN_TIDYING == 0:
-            tidy(self._run.table)
+            tidy(table)
 
-    def amend(self, ids: Mapping[int, str | None]) -> None:
+    def amend(self, sightings: Mapping[int, tuple[str | None, str]]) -> None:
         """Rows whose photos are as they were, but are back from missing or have a new id."""
-        for rows in batched(ids, _ROWS):
-            stored = self._ledger.take(rows)
-            own_ids = pc.coalesce(pa.array([ids[row] for row in rows], pa.string()), stored["id"])
-            self._write(_with(stored, id=own_ids, status=pc.if_else(stored["error"].is_valid(), "error", "ok")), _SAME)
+        for rows in batched(sightings, _AMENDED_AT_ONCE):
+            stored = self._ledger.take(rows, ["uri", "id", "error"])
+            ids, sources = (
+                pa.array(values, pa.string()) for values in zip(*map(sightings.__getitem__, rows), strict=True)
+            )
+            status = pc.if_else(stored["error"].is_valid(), "error", "ok")
+            self._run.will_write()
+            self._run.table.update(
+                _with(stored.select(["uri"]), id=pc.coalesce(ids, stored["id"]), source=sources, status=status)
+            )
             self._summary.amended += len(rows)
 
     def mark_missing(self, gone: Sequence[int]) -> None:
-        for rows in batched(gone, _ROWS):
-            self._write(_with(self._ledger.take(rows), status=pa.repeat("missing", len(rows))), _SAME)
+        for rows in batched(gone, _AMENDED_AT_ONCE):
+            self._run.will_write()
+            self._run.table.update(_with(self._ledger.take(rows, ["uri"]), status=pa.repeat("missing", len(rows))))
             self._summary.missing += len(rows)

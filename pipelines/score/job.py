@@ -53,7 +53,7 @@ def score(
         lineup = previous.choosing(model, vocabulary)
         target.create(lineup.schema)
         _adopt(run, lineup, previous)
-        ledger = Ledger(target, lineup)
+        ledger = Ledger(target, lineup, held_by=run.summary.run)
         committer = Committer(run, ledger)
         with contextlib.closing(Backlog(planner.tasks(ledger))) as backlog:
             with results_of(backlog, lineup, placement, run.summary) as results, committer:
@@ -95,7 +95,8 @@ def relabel(
 def _planner(run: Run, source: Locations, retry_errors: bool, may_write: bool) -> Planner:
     if not as_list(source):
         raise UsageError("Give at least one source.")
-    sources = [Source(location) for location in as_list(source)]
+    # Of two sightings of a photo the first counts, and only a manifest's has an id.
+    sources = sorted(map(Source, as_list(source)), key=lambda listed: not listed.is_manifest)
     return Planner(sources, ShardIndex(f"{run.table.extras}/shards", may_write), run.summary, retry_errors)
 
 

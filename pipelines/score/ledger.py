@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...archive.table.history import hold
 from ...archive.table.table import Table
 from ...scoring.lineup import Lineup
 from ...scoring.loader import Twin
@@ -30,10 +31,12 @@ def _values(column: pa.Array) -> np.ndarray:
 class Ledger:
     """Rows are known by their position in that version. With no table it is empty."""
 
-    def __init__(self, table: Table | None, lineup: Lineup) -> None:
+    def __init__(self, table: Table | None, lineup: Lineup, held_by: str | None = None) -> None:
         self._table, self._stages = table, [stage.name for stage in lineup.pixel_stages]
         dataset = table.latest() if table else None
-        self._version, count = (dataset.version, dataset.count_rows()) if dataset else (None, 0)
+        self._version, count = (None, 0) if dataset is None else (dataset.version, dataset.count_rows())
+        if table and dataset is not None and held_by and count:
+            hold(table, held_by, dataset.version)
         keys = np.empty(count, np.int64)
         self.versions, self.ids = np.empty(count, np.int64), np.empty(count, np.int32)
         self.flags, self.seen = np.zeros(count, np.uint8), np.zeros(count, bool)

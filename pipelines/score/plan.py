@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ...archive.sources.listing import Listed, Source
 from ...archive.sources.names import PHOTO, kind_of
-from ...archive.sources.shards import ShardIndex
+from ...archive.sources.shards import ShardIndex, shard_of
 from ...archive.storage import store_for
 from ...archive.threads import batched
 from ...errors import PhotoError
@@ -36,7 +36,7 @@ class Planner:
         self._retried = TRANSIENT | (ERROR if retry_errors else 0)
         self._ledger: Ledger | None = None
         self._new_keys: set[int] | None = set() if len(sources) > 1 or not sources[0].is_exhaustive else None
-        self.amendments: dict[int, str | None] = {}  # rows that need no reading, with any new id
+        self.amendments: dict[int, tuple[str | None, str]] = {}  # rows that need no reading, with their id and source
         self._listings: list[Iterable[Listed]] = []
         for source in sources:
             photos = source.photos(shards, self._knows)
@@ -84,7 +84,7 @@ class Planner:
         for index in np.flatnonzero(reasons != ""):
             photo, row = photos[index], int(rows[index])
             if reasons[index] == "amend":
-                self.amendments[row] = photo.id
+                self.amendments[row] = photo.id, source
             else:
                 self._summary.planned[reasons[index]] += 1
                 own_row = row if row >= 0 else None
@@ -130,5 +130,5 @@ def _unlisted(ledger: Ledger, roots: set[str]) -> Iterator[tuple[int, list[str]]
 
 def _may_exist(uri: str) -> bool:
     with contextlib.suppress(PhotoError):
-        return store_for(uri).stat(uri) is not None
+        return any(store_for(uri).stat(file) for file in (uri, shard_of(uri)) if file)
     return True

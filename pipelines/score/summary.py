@@ -1,4 +1,4 @@
-"""What a run did. It is kept beside the table as JSON, and names no photo, so `forget` need not touch it."""
+"""What a run did. It is kept beside the table as JSON, without the fields that name photos."""
 
 from collections import Counter
 from datetime import datetime

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import tempfile
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import safetensors.torch
 import torch
@@ -11,6 +13,7 @@ from torch import Tensor
 from ...archive.storage import store_for
 from ...errors import PhotoError
 
+SIGNATURE_FILE = "inputs"
 History = list[dict[str, float]]
 
 
@@ -38,6 +41,10 @@ class Checkpoints:
 
     def exists(self) -> bool:
         return store_for(self.folder).stat(self._file) is not None
+
+    def is_visible(self) -> bool:
+        """Whether this machine sees the folder that the driver prepared."""
+        return store_for(self.folder).stat(f"{self.folder}/{SIGNATURE_FILE}") is not None
 
     def save(self, state: State) -> None:
         """One file, replaced whole, so that a kill at any moment leaves a consistent state."""
@@ -82,9 +89,6 @@ class Checkpoints:
 
 def _curves(history: History) -> bytes:
     """A TensorBoard event file. It is written whole each time, so a resumed run shows no epoch twice."""
-    import tempfile
-    from pathlib import Path
-
     from tensorboardX import FileWriter
     from tensorboardX.summary import scalar
 

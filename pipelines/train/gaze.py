@@ -14,7 +14,7 @@ from ...models.losses import gaze_loss
 from ...models.model import Card, Model, shipped
 from ...models.runtime.choice import Device, choose_runtime
 from ...scoring.cores import usable_cores
-from ..ratings.fixations import Gaze
+from ..ratings.fixations import Fixations, Gaze
 from .checkpoint import Checkpoints, State
 from .destination import Destination
 from .examples import Arrays, Batch
@@ -55,7 +55,7 @@ def _tokens(gazes: Sequence[Gaze], flips: Sequence[bool], bare: Model, device: D
 
 
 def train_decoder(
-    gazes: Sequence[Gaze],
+    fixations: Fixations,
     calibration: dict[str, np.ndarray],
     runner: Runner,
     schedule: Schedule = DECODER_SCHEDULE,
@@ -63,17 +63,19 @@ def train_decoder(
 ) -> tuple[dict[str, np.ndarray], State]:
     """The weights of a `saliency` model: the `calibration.` entries given, and a new decoder."""
     bare = Model(Card(kind="saliency"), calibration)
-    train = _tokens([gaze for gaze in gazes if gaze.split == "train"], (False, True), bare, runner.device)
-    validation = _tokens([gaze for gaze in gazes if gaze.split == "validation"], (False,), bare, runner.device)
+    train = _tokens(fixations.part("train"), (False, True), bare, runner.device)
+    validation = _tokens(fixations.part("validation"), (False,), bare, runner.device)
     sample = train["tokens"][:: len(train["tokens"]) // 100 + 1].astype(np.float32)
     task = DecoderTask(sample.mean((0, 1)), sample.std((0, 1)))
     state = runner.run(Job(task, schedule, Arrays(train), Arrays(validation), checkpoints))
     return calibration | {f"decoder.{name}": values.numpy() for name, values in state.best.items()}, state
 
 
-def train_own_decoder(gazes: Sequence[Gaze], schedule: Schedule, out: Destination, runner: Runner) -> State:
+def train_own_decoder(fixations: Fixations, schedule: Schedule, out: Destination, runner: Runner) -> State:
     calibration = {name: v for name, v in shipped("encoder").weights.items() if name.startswith("calibration.")}
-    weights, state = train_decoder(gazes, calibration, runner, schedule, out.start(schedule, gazes))
-    card = Card(kind="saliency", provenance={"photos": len(gazes), "best": state.history[state.best_epoch - 1]})
-    out.finish(Model(card, weights), ((gaze.photo.uri, gaze.split) for gaze in gazes), {})
+    weights, state = train_decoder(fixations, calibration, runner, schedule, out.start(schedule, fixations.gazes))
+    card = Card(
+        kind="saliency", provenance={"photos": len(fixations.gazes), "best": state.history[state.best_epoch - 1]}
+    )
+    out.finish(Model(card, weights), fixations.splits(), fixations.left_out)
     return state

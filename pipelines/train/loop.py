@@ -96,7 +96,12 @@ class _Trainer:
         self.model = job.task.model().to(device, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
         self.synchronised = nn.parallel.DistributedDataParallel(self.model) if self.workers > 1 else self.model
         kind = {"adamw": torch.optim.AdamW, "adagrad": torch.optim.Adagrad}[schedule.optimiser]
-        self.optimiser = kind(self.model.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay)
+        self.optimiser = kind(
+            self.model.parameters(),
+            schedule.learning_rate,
+            weight_decay=schedule.weight_decay,
+            fused=schedule.optimiser == "adamw",
+        )
         has_bf16 = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else "avx512_bf16" in cpu_flags()
         self.autocast = torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision and has_bf16)
 
@@ -106,30 +111,31 @@ class _Trainer:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state.optimiser})
 
     def _step(self, model: nn.Module, batch: Batch) -> Tensors:
+        pinned = self.device.type == "cuda"
+        staged = {name: torch.tensor(values) for name, values in batch.items()}
+        moved = {
+            name: (t.pin_memory() if pinned else t).to(self.device, non_blocking=pinned) for name, t in staged.items()
+        }
         with self.autocast:
-            return self.job.task.step(model, {name: torch.tensor(v, device=self.device) for name, v in batch.items()})
+            return self.job.task.step(model, moved)
 
-    def _sum(self, value: float) -> float:
-        """Over all workers."""
-        if self.workers == 1:
-            return value
-        total = torch.tensor(value, dtype=torch.float64, device=self.device)
-        distributed.all_reduce(total)
-        return total.item()
+    def _gather(self, own: Any) -> list[Any]:
+        everyone = [own] * self.workers
+        if self.workers > 1:
+            distributed.all_gather_object(everyone, own)
+        return everyone
 
-    def _in_step(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, bool, float]]:
+    def _in_step(self, batches: Iterator[Batch], shares: list[int]) -> Iterator[tuple[Batch, bool, int]]:
         """Each batch, whether it counts, and the examples in this step over all workers.
 
         A worker whose share has run out repeats its last batch at no weight, since the others wait for it.
         """
         batch: Batch = {}
-        while True:
+        for start in range(0, max(shares), self.batch_size):
             fresh = next(batches, None)
             batch = fresh or batch
-            total = self._sum(len(next(iter(fresh.values()))) if fresh else 0)
-            if not total:
-                return
-            yield batch, fresh is not None, total
+            yield batch, fresh is not None, sum(min(max(share - start, 0), self.batch_size) for share in shares)
+        next(batches, None)  # lets a streaming source finish
 
     def train(self, epoch: int) -> dict[str, float]:
         schedule, started = self.job.schedule, time.perf_counter()
@@ -137,17 +143,17 @@ class _Trainer:
         seed = (schedule.seed * 100_003 + epoch) * 1009 + self.rank
         torch.manual_seed(seed)
         self.model.train()
-        examples, seen, losses = self._sum(len(self.job.train)), 0.0, torch.zeros((), device=self.device)
-        for batch, counts, total in self._in_step(self.job.train.batches(self.batch_size, seed)):
+        shares, seen, losses = self._gather(len(self.job.train)), 0, torch.zeros((), device=self.device)
+        for batch, counts, total in self._in_step(self.job.train.batches(self.batch_size, seed), shares):
             for group in self.optimiser.param_groups:
-                group["lr"] = schedule.rate_at((epoch + seen / examples) / schedule.epochs)
+                group["lr"] = schedule.rate_at((epoch + seen / sum(shares)) / schedule.epochs)
             loss = self._step(self.synchronised, batch)["loss"].sum() * counts
             self.optimiser.zero_grad()
             (loss * self.workers / total).backward()  # workers' gradients are averaged
             self.optimiser.step()
             seen, losses = seen + total, losses + loss.detach()
         rate = seen / (time.perf_counter() - started)
-        return {"train_loss": self._sum(losses.item()) / seen, "examples_per_second": rate}
+        return {"train_loss": sum(self._gather(losses.item())) / seen, "examples_per_second": rate}
 
     def validate(self, examples: Examples) -> dict[str, float]:
         self.model.eval()
@@ -157,10 +163,7 @@ class _Trainer:
         with torch.no_grad():
             steps = (self._step(self.model, batch) for batch in examples.batches(self.batch_size, None))
             own = [{name: values.float().cpu().numpy() for name, values in step.items()} for step in steps]
-        everyone: list[Any] = [own] * self.workers
-        if self.workers > 1:
-            distributed.all_gather_object(everyone, own)
-        batches = [batch for share in everyone for batch in share]
+        batches = [batch for share in self._gather(own) for batch in share]
         outputs = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
         measured = {"loss": float(outputs["loss"].mean(dtype=np.float64))} | self.job.task.metrics(outputs)
         return {f"validation_{name}": value for name, value in measured.items()}

@@ -18,7 +18,7 @@ from ...models.runtime.modules import tensors
 from ...scoring.lineup import load_model
 from ..charts import uniformisation_chart
 from ..ratings.encoded import encode_ratings, lineup_for
-from ..ratings.fixations import Gaze
+from ..ratings.fixations import Fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from ..ratings.splits import draw_splits, families, uniformise
 from .checkpoint import State
@@ -98,17 +98,15 @@ def _train(
     return _as_model(task.start.card.model_copy(update={"provenance": provenance}), state.best), state
 
 
-def train_saliency_network(gazes: Sequence[Gaze], recipe: Recipe, out: Destination, runner: Runner) -> State:
-    if recipe.design != "saliency":
-        raise UsageError(f"That recipe is for the {recipe.design} network. Use `photoray train aesthetics`.")
-    parts = ([GazeExample(gaze) for gaze in gazes if gaze.split == name] for name in ("train", "validation"))
+def train_saliency_network(fixations: Fixations, recipe: Recipe, out: Destination, runner: Runner) -> State:
+    parts = (list(map(GazeExample, fixations.part(name))) for name in ("train", "validation"))
     model, state = _train(initial_task(_spec(recipe), recipe), recipe, next(parts), next(parts), out, runner)
-    out.finish(model, ((gaze.photo.uri, gaze.split) for gaze in gazes), {})
+    out.finish(model, fixations.splits(), fixations.left_out)
     return state
 
 
 def prepare_ratings(file: RatingsFile, table: Table | None) -> Ratings:
-    """The readable photographs among the rated pictures, each in a split."""
+    """The ratings of the readable pictures, each in a split. Illustrations get one of their own, which nothing uses."""
     ratings, vectors = encode_ratings(read_ratings(file), lineup_for(table), table)
     embeddings = vectors[:, :WIDTH]
     parts = np.array_split(embeddings, len(embeddings) // 8192 + 1)
@@ -117,7 +115,7 @@ def prepare_ratings(file: RatingsFile, table: Table | None) -> Ratings:
         log.info("Leaving out %d illustrations.", drawn.sum())
     left_out = ratings.left_out | {photo.uri: "an illustration" for photo in ratings.photos[drawn]}
     splits = draw_splits(ratings.split, families(embeddings, ratings.group))
-    return replace(ratings, split=splits, left_out=left_out).take(~drawn)
+    return replace(ratings, split=np.where(drawn, "illustration", splits), left_out=left_out)
 
 
 def _saliency_start(recipe: Recipe, location: str | None) -> Model | None:
@@ -132,18 +130,28 @@ def _saliency_start(recipe: Recipe, location: str | None) -> Model | None:
     return model
 
 
-def check_rating_recipe(recipe: Recipe, saliency: str | None) -> None:
-    if recipe.design == "saliency":
-        raise UsageError("That recipe is for the saliency network. Use `photoray train saliency`.")
-    preprocessing_of(recipe.backbone)
+def check_recipe(recipe: Recipe, command: str, saliency: str | None = None) -> None:
+    """Finds what would go wrong before any photo is read."""
+    if (right := "saliency" if recipe.design == "saliency" else "aesthetics") != command:
+        raise UsageError(f"That recipe is for the {recipe.design} network. Use `photoray train {right}`.")
     _saliency_start(recipe, saliency)
+    try:
+        with torch.no_grad():
+            build_network(_spec(recipe, levels=2)).eval()(torch.zeros(1, recipe.side, recipe.side, 3))
+    except (RuntimeError, AssertionError) as error:
+        raise UsageError(f"{recipe.backbone} cannot take photos of {recipe.side} pixels: {error}") from error
+
+
+def require_votes(ratings: Ratings) -> None:
+    if not ratings.votes.shape[1]:
+        raise PhotorayError("NIMA learns the distribution of votes, and these ratings give only means.")
 
 
 def train_rating_network(
     ratings: Ratings, recipe: Recipe, saliency: str | None, out: Destination, runner: Runner
 ) -> State:
-    if recipe.design == "nima" and not ratings.votes.shape[1]:
-        raise PhotorayError("NIMA learns the distribution of votes, and these ratings give only means.")
+    if recipe.design == "nima":
+        require_votes(ratings)
     spec = _spec(recipe, spread=bool(np.isfinite(ratings.spread).any()), levels=ratings.votes.shape[1])
     task = initial_task(spec, recipe, _saliency_start(recipe, saliency))
     train, validation = (ratings.take(ratings.split == name) for name in ("train", "validation"))

@@ -4,15 +4,17 @@ import logging
 from dataclasses import replace
 
 from ...archive.table.table import Table
+from ...errors import PhotorayError
 from ...scoring.lineup import SHIPPED
 from ..evaluate.findings import Findings
 from ..evaluate.predictions import candidates
 from ..evaluate.report import write_report
 from ..evaluate.scores import evaluate_scores
-from ..ratings.fixations import Gaze
+from ..ratings.encoded import split_fixations
+from ..ratings.fixations import Fixations
 from ..ratings.ratings import RatingsFile
 from .destination import Destination
-from .networks import prepare_ratings, train_rating_network, train_saliency_network
+from .networks import prepare_ratings, require_votes, train_rating_network, train_saliency_network
 from .recipes import Changes, load_recipe
 from .runner import Runner
 
@@ -22,7 +24,7 @@ _DESIGNS = ("saliency", "nima", "omori", "two-stream")
 
 def run_paper(
     file: RatingsFile,
-    gazes: list[Gaze],
+    fixations: Fixations,
     table: Table | None,
     family: str,
     changes: Changes,
@@ -32,15 +34,23 @@ def run_paper(
     """Trains the `family-DESIGN` recipes into subfolders of `out`. On resuming, finished ones are kept."""
     folders = {design: replace(out, location=f"{out.folder}/{design}") for design in _DESIGNS}
     recipes = {design: changes.recipe(load_recipe(f"{family}-{design}")) for design in _DESIGNS}
-    pending = [design for design, folder in folders.items() if not (out.resume and folder.is_finished)]
-    for design in pending:
-        folders[design].check()
-    ratings = prepare_ratings(file, table)
+    if not out.resume:
+        for folder in folders.values():
+            folder.check()
+    ratings, fixations = prepare_ratings(file, table), split_fixations(fixations)
+    require_votes(ratings)
+    if "test" not in ratings.split:
+        raise PhotorayError("The splits given have no test photos, so the networks could not be compared.")
+    if not out.claim(recipes, ratings, fixations):
+        for folder in folders.values():
+            folder.check()
+            folder.clear()
+    pending = [design for design, folder in folders.items() if not folder.is_finished]
     with runner.session():
         for design in pending:
             log.info("Training the %s network.", design)
             if design == "saliency":
-                train_saliency_network(gazes, recipes[design], folders[design], runner)
+                train_saliency_network(fixations, recipes[design], folders[design], runner)
             else:
                 train_rating_network(ratings, recipes[design], folders["saliency"].folder, folders[design], runner)
     models = candidates([*(folders[design].folder for design in _DESIGNS[1:]), SHIPPED])

@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -43,7 +43,7 @@ class RatedExample:
     flip: bool
     mean: float
     spread: float
-    votes: np.ndarray = field(repr=False)
+    votes: np.ndarray
 
     def targets(self, facts: Facts) -> dict[str, np.ndarray]:
         known = {"votes": self.votes} if len(self.votes) else {}

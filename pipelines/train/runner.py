@@ -1,6 +1,7 @@
 """Where a training job runs: in this process, or on Ray Train."""
 
 import contextlib
+import logging
 import tempfile
 import threading
 import uuid
@@ -10,14 +11,15 @@ from typing import Any
 
 import torch
 
-from ...cluster.session import NONE, connected, hush
+from ...cluster.session import LOCAL, NONE, connected, hush
 from ...cluster.sizing import live_nodes
 from ...errors import PhotorayError
-from ...models.runtime.choice import Device, gpu_count
+from ...models.runtime.choice import Device, choose_runtime
 from ...scoring.cores import usable_cores
-from .checkpoint import Checkpoints, History, State
+from .checkpoint import History, State
 from .loop import Job, fit
 
+log = logging.getLogger(__name__)
 _RESTARTS = 3
 Watcher = Callable[[History, int], None]  # the finished epochs, and how many are planned
 
@@ -40,17 +42,13 @@ class Runner:
     def run(self, job: Job) -> State:
         watch = self.watch or (lambda history, epochs: None)
         if not self.on_ray:
-            device = torch.device("cuda" if gpu_count(self.device) and torch.cuda.is_available() else "cpu")
+            device = torch.device("cuda" if choose_runtime(device=self.device).device == "cuda" else "cpu")
             return fit(job, device, lambda state: watch(state.history, job.schedule.epochs))
-        with self.session(), tempfile.TemporaryDirectory() as scratch:
-            checkpoints = job.checkpoints or Checkpoints(scratch)
+        with self.session():
+            if not (checkpoints := job.checkpoints):
+                return self._run_on_ray(job)
             with _polling(lambda: watch(checkpoints.history(), job.schedule.epochs)):
-                self._run_on_ray(replace(job, checkpoints=checkpoints), scratch)
-            if not checkpoints.exists():
-                raise PhotorayError(
-                    f"The workers' {checkpoints.folder} is not this machine's. Use S3 or a shared disk."
-                )
-            return checkpoints.load()
+                return self._run_on_ray(job)
 
     def _scaling(self, examples: int) -> tuple[int, int, bool]:
         """Workers, the cores of each, and whether they use GPUs."""
@@ -58,33 +56,40 @@ class Runner:
         gpus = int(sum(node.gpus for node in nodes))
         use_gpu = self.device == "cuda" or (self.device == "auto" and gpus > 0)
         workers = min(examples, self.workers or max(1, gpus if use_gpu else len(nodes)))
+        if workers > (gpus if use_gpu else sum(node.cores for node in nodes)):
+            if self.cluster == LOCAL:
+                raise PhotorayError(f"This machine has too few {'GPUs' if use_gpu else 'cores'} for {workers} workers.")
+            log.info("Waiting for the cluster to make room for %d workers.", workers)
         # Photos are decoded before training starts, so workers may take every core without starving Ray Data.
         fitting = (c for c in range(64, 0, -1) if sum(node.cores // c for node in nodes) >= workers)
         return workers, 1 if use_gpu else next(fitting, 1), use_gpu
 
-    def _run_on_ray(self, job: Job, scratch: str) -> None:
+    def _run_on_ray(self, job: Job) -> State:
         import ray
         from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
         from ray.train.torch import TorchTrainer
+        from ray.util.queue import Queue
 
         workers, cores, use_gpu = self._scaling(len(job.train))
         validation = job.validation.split(workers) if job.validation is not None else [None] * workers
         shares = [
             replace(job, train=t, validation=v) for t, v in zip(job.train.split(workers), validation, strict=True)
         ]
-        trainer = TorchTrainer(
-            _work,
-            train_loop_config={"shares": [ray.put(share) for share in shares], "cores": cores},
-            scaling_config=ScalingConfig(num_workers=workers, use_gpu=use_gpu, resources_per_worker={"CPU": cores}),
+        outcome = Queue(actor_options={"num_cpus": 0})
+        with tempfile.TemporaryDirectory() as scratch:
             # Ray would continue any earlier run of the same name. Our checkpoints decide that instead.
-            run_config=RunConfig(
-                name=uuid.uuid4().hex, storage_path=scratch, failure_config=FailureConfig(max_failures=_RESTARTS)
-            ),
-        )
-        try:
-            trainer.fit()
-        except TrainingFailedError as error:
-            raise PhotorayError(f"Training failed: {str(error).strip().splitlines()[-1]}") from error
+            fresh = RunConfig(uuid.uuid4().hex, scratch, failure_config=FailureConfig(max_failures=_RESTARTS))
+            trainer = TorchTrainer(
+                _work,
+                train_loop_config={"shares": list(map(ray.put, shares)), "cores": cores, "outcome": outcome},
+                scaling_config=ScalingConfig(num_workers=workers, use_gpu=use_gpu, resources_per_worker={"CPU": cores}),
+                run_config=fresh,
+            )
+            try:
+                trainer.fit()
+            except TrainingFailedError as error:
+                raise PhotorayError(f"Training failed: {str(error).strip().splitlines()[-1]}") from error
+        return outcome.get()
 
 
 def _work(config: dict[str, Any]) -> None:
@@ -93,9 +98,15 @@ def _work(config: dict[str, Any]) -> None:
 
     hush()
     torch.set_num_threads(min(config["cores"], usable_cores()))
-    job: Job = ray.get(config["shares"][ray.train.get_context().get_world_rank()])
+    rank = ray.train.get_context().get_world_rank()
+    job: Job = ray.get(config["shares"][rank])
+    if job.checkpoints and not job.checkpoints.is_visible():
+        raise PhotorayError(f"A worker cannot see {job.checkpoints.folder}. Put --out on S3 or a shared disk.")
+    state = fit(job, ray.train.torch.get_device())
+    if rank == 0:
+        config["outcome"].put(State(state.history, best=state.best))
     # Reported once, since each report makes the workers wait for Ray's controller.
-    ray.train.report(fit(job, ray.train.torch.get_device()).history[-1])
+    ray.train.report(state.history[-1])
 
 
 @contextlib.contextmanager

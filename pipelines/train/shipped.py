@@ -148,9 +148,9 @@ def rebuild_labels(out: str) -> None:
 def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, Any]]:
     """Writes one model folder per stage under `out`, and returns each trained model's provenance."""
     data, out, random = canonical(data), canonical(out), np.random.default_rng(0)
-    rated, gazes = rated_sets(data), read_fixations(f"{data}/osie/fixations.csv", f"{data}/osie/images")
+    rated, fixations = rated_sets(data), read_fixations(f"{data}/osie/fixations.csv", f"{data}/osie/images")
     pool = [photo for ratings in rated.values() for photo in ratings.photos[ratings.split == "train"]]
-    pool += [gaze.photo for gaze in gazes if gaze.split == "train"]
+    pool += [gaze.photo for gaze in fixations.part("train")]
     pool = [pool[index] for index in random.permutation(len(pool))]
 
     log.info("Embedding the label prompts.")
@@ -163,7 +163,7 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
 
     with runner.session():
         log.info("Training the saliency decoder.")
-        weights, state = train_decoder(gazes, {f"calibration.{k}": v for k, v in statistics.items()}, runner)
+        weights, state = train_decoder(fixations, {f"calibration.{k}": v for k, v in statistics.items()}, runner)
         provenance = {"data": "OSIE, train split", "best_epoch": state.best_epoch}
         models = {"encoder": Model(Card(kind="saliency", provenance=provenance), weights)}
         lineup = Lineup(dict(models)).only_encoder()

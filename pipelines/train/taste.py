@@ -14,7 +14,7 @@ from ...models.model import SHIPPED_FOLDER, Model, shipped
 from ...models.ridge import chunks
 from ..ratings.encoded import by_name, encode_ratings, lineup_for
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
-from ..ratings.splits import deal, families
+from ..ratings.splits import deal, families, follow_families
 from .destination import Destination
 from .heads import APPEAL, CRAFT, EMBEDDING_ONLY, PREFERENCES_FILE, HeadRecipe, Kind, Preferences
 from .runner import Runner
@@ -95,9 +95,11 @@ def train_taste(kind: Kind, file: RatingsFile, table: Table | None, out: Destina
     ratings = read_ratings(file)
     _require_enough(ratings)
     ratings, vectors = encode_ratings(ratings, lineup_for(table), table)
-    rows, recipe = _require_enough(ratings), taste_recipe(kind)
-
     family, fold = families(vectors[:, :WIDTH], ratings.group), np.full(len(ratings), -1)
+    ratings = replace(ratings, split=follow_families(ratings.split, family))
+    rows, recipe = _require_enough(ratings), taste_recipe(kind)
+    out.claim(kind)
+
     fold[rows] = deal(family[rows], [1] * _FOLDS)
     if np.bincount(fold[rows]).max() > len(rows) - FEWEST // 2:
         raise PhotorayError("Nearly all the photos are one group or copies of one picture, so no fit can be checked.")
@@ -113,5 +115,5 @@ def train_taste(kind: Kind, file: RatingsFile, table: Table | None, out: Destina
     right = float((recipe.preferences.differences @ model.weights["mean.weight"].ravel() > 0).mean())
     verdict = Verdict(len(rows), Agreement.of(own, true), Agreement.of(before, true), gain, right)
     model = Model(model.card.model_copy(update={"provenance": asdict(verdict)}), model.weights)
-    out.finish(model, ((uri, split or "train") for uri, split in ratings.splits()), ratings.left_out)
+    out.finish(model, ratings.splits(), ratings.left_out)
     return verdict

@@ -164,3 +164,10 @@ def test_s3_listings_page_and_keep_odd_names(bucket):
     assert sorted(photo.read().decode() for photo in source.photos()) == sorted(keys)
     assert len(list(source._store._objects(source.name, page_size=3))) == len(keys) + 1
     assert names(f"{bucket.url}/p/[0-1].jpg") == ["0.jpg", "1.jpg"]
+
+
+def test_links_hide_no_photos_and_expose_no_caches(photos, tmp_path):
+    (photos / "loop.jpg").symlink_to(photos / "loop.jpg")
+    (photos / "nas").symlink_to(fill(tmp_path / ".nas", 1, start=4))
+    fill(tmp_path / ".nas/@eaDir", 1, start=5)
+    assert names(photos) == [f"00{number}.jpg" for number in range(5)]

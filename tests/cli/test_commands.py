@@ -59,7 +59,7 @@ def test_exports_hold_errors_but_not_missing_rows_and_keep_text_as_text(photos, 
     (photos / "001.jpg").unlink()
     score(photos, table)
     for name in ("out.csv", "out.JSONL", "out.parquet"):
-        photoray("export", tmp_path / name, "--table", table, "--where", "true OR true")
+        photoray("export", tmp_path / name, "--table", table, "--where", "true) OR (true")
     sheet = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     lines = [json.loads(line) for line in (tmp_path / "out.JSONL").read_text().splitlines()]
     stored = pq.read_table(tmp_path / "out.parquet").to_pylist()
@@ -86,7 +86,7 @@ def test_a_files_name_cannot_drive_the_terminal(tmp_path, table):
         (["status"], 1, "There is no table"),
         (["relabel"], 1, "There is no table"),
         (["top", "--table", "TABLE", "--where", "beauty > 1"], 2, "beauty"),
-        (["top", "--table", "TABLE", "--where", "true) OR (true"], 2, "--where"),
+        (["top", "--table", "TABLE", "--where", "width > 1 height > 1"], 2, "--where"),
         (["top", "--table", "TABLE", "--by", "uri"], 2, "Cannot rank"),
         (["export", "out.xlsx", "--table", "TABLE"], 2, ".parquet"),
     ],

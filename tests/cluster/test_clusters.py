@@ -6,7 +6,7 @@ import urllib.request
 import psutil
 import pytest
 
-from programs import finish, photoray, results, row_count, start, wait_for, with_startup_code
+from programs import finish, photoray, results, row_count, start, wait_for, wait_for_rows, with_startup_code
 from s3_servers import free_port
 
 pytestmark = pytest.mark.slow
@@ -47,7 +47,7 @@ def test_a_local_cluster_on_one_core_stays_on_loopback_is_silent_and_leaves_home
     assert row_count(table) == 4
     assert not log.exists(), log.read_text()
     assert list(home.iterdir()) == []
-    assert all("photos" in line for line in run.stderr.splitlines())
+    assert [line for line in run.stderr.splitlines() if " photos" not in line] == []
 
 
 def test_a_job_outlives_a_node_and_reports_metrics(cluster, archive, table):
@@ -61,7 +61,7 @@ def test_a_job_outlives_a_node_and_reports_metrics(cluster, archive, table):
         "--json",
         env={"RAY_ADDRESS": cluster.address, "PHOTORAY_COMMIT_SECONDS": "0.3"},
     )
-    wait_for(lambda: row_count(table))
+    wait_for_rows(job, table)
     cluster.remove_node(doomed, allow_graceful=False)
     assert json.loads(finish(job).stdout)["runner"] == "ray"
     assert results(table) == results(archive[1])

@@ -13,7 +13,18 @@ import psutil
 import pytest
 
 from pictures import jpeg
-from programs import descendants, finish, photoray, results, row_count, rows, start, wait_for, with_startup_code
+from programs import (
+    descendants,
+    finish,
+    photoray,
+    results,
+    row_count,
+    rows,
+    start,
+    wait_for,
+    wait_for_rows,
+    with_startup_code,
+)
 
 pytestmark = pytest.mark.slow
 both_runners = pytest.mark.parametrize("cluster", ["none", "local"])
@@ -36,8 +47,7 @@ if any(argument.endswith("decoding.child") for argument in sys.orig_argv):
 
 def underway(archive, table, cluster, env=OFTEN):
     job = start("score", archive[0], "--table", table, "--cluster", cluster, "--json", env=env)
-    wait_for(lambda: job.poll() is not None or row_count(table))
-    assert job.poll() is None, job.communicate()
+    wait_for_rows(job, table)
     return job
 
 

@@ -87,6 +87,6 @@ def test_a_new_encoder_redoes_the_photos_and_a_failed_refresh_keeps_the_old_resu
     shutil.move(photos / "000.jpg", tmp_path)
     summary, after = score(tmp_path / "list.txt", model=tmp_path / "looks-up"), rows(table)
     assert (summary.planned["model changed"], summary.scored, summary.failed) == (3, 3, 1)
-    assert after["000.jpg"] == before["000.jpg"]
+    assert after["000.jpg"] == before["000.jpg"] | {"transient": True}
     assert after["001.jpg"]["saliency"] != before["001.jpg"]["saliency"]
     assert after["001.jpg"]["embedding"] == before["001.jpg"]["embedding"]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import timedelta
 
 import pytest
 
@@ -152,3 +153,22 @@ def test_every_run_leaves_a_summary_and_mostly_failing_is_an_error(photos, table
         ("failed", 0, 5),
         ("failed", 0, 0),
     ]
+
+
+def test_moved_copies_keep_one_id_each_whichever_source_is_named_first(photos, table, tmp_path):
+    shutil.copy(photos / "000.jpg", photos / "copy.jpg")
+    (tmp_path / "list.csv").write_text("path,id\nphotos/000.jpg,x\nphotos/copy.jpg,y\n")
+    photoray.score([photos, tmp_path / "list.csv"], table)
+    for old, new in (("000", "a"), ("copy", "b")):
+        (photos / f"{old}.jpg").rename(photos / f"{new}.jpg")
+    assert photoray.score(photos, table).moved == 2
+    assert {rows(table)[name]["id"] for name in ("a.jpg", "b.jpg")} == {"x", "y"}
+
+
+def test_a_run_that_outlasts_the_grace_period_keeps_the_version_it_reads(photos, table, other_head, monkeypatch):
+    photoray.score(photos, table)
+    monkeypatch.setattr("photoray.archive.table.history.tidy.__defaults__", (timedelta(0),))
+    monkeypatch.setattr("photoray.pipelines.score.commit._COMMITS_BETWEEN_TIDYING", 1)
+    (photos / "000.jpg").unlink()
+    assert photoray.score(fill(photos, 1, start=4), table, model=other_head).missing == 1
+    assert all(tag.startswith("before-") for tag in Table(str(table)).latest().tags.list())

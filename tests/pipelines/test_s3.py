@@ -9,7 +9,7 @@ from photoray import PhotorayError, score
 from photoray.archive.table.table import Table
 from photoray.pipelines.upkeep import forget
 from pictures import jpeg
-from programs import finish, photoray, results, row_count, rows, start, wait_for
+from programs import finish, photoray, results, row_count, rows, start, wait_for_rows
 
 
 def upload(bucket, count):
@@ -70,9 +70,13 @@ def test_a_failed_refresh_keeps_the_good_result(bucket, proxy, table):
     before = rows(table)
     bucket.put_object(Key="photos/000.jpg", Body=jpeg(9))
     proxy.fault = lambda method, path: (403, "AccessDenied") if path.endswith("000.jpg") else None
-    assert (score(source, table).failed, rows(table)) == (1, before)
+    assert (score(source, table).failed, rows(table)) == (
+        1,
+        before | {"000.jpg": before["000.jpg"] | {"transient": True}},
+    )
     proxy.fault = lambda method, path: None
-    assert score(source, table).scored == 1
+    assert score(source, table).planned == {"retry": 1}
+    assert rows(table)["000.jpg"]["embedding"] != before["000.jpg"]["embedding"]
 
 
 def test_a_listing_that_breaks_off_marks_nothing(bucket, proxy, table, monkeypatch):
@@ -101,7 +105,7 @@ def test_an_outage_of_photos_and_table_is_waited_out(bucket, minio, archive):
     job = start(
         "score", source, "--table", table, "--json", env={"PHOTORAY_COMMIT_SECONDS": "0.5", "AWS_MAX_ATTEMPTS": "1"}
     )
-    wait_for(lambda: row_count(table))
+    wait_for_rows(job, table)
     minio.stop()
     time.sleep(6)
     assert job.poll() is None

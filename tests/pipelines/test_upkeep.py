@@ -1,10 +1,12 @@
 import shutil
+from datetime import timedelta
 
 import lance
 import numpy as np
 import pytest
 
 import photoray
+from photoray.archive.table.history import tidy
 from photoray.archive.table.table import Table
 from photoray.pipelines.runs import running
 from photoray.pipelines.upkeep import forget, rollback
@@ -38,6 +40,8 @@ def test_a_rollback_undoes_a_run_with_its_model_and_can_itself_be_undone(photos,
 def test_forgetting_leaves_no_byte_in_any_version(table, tmp_path, other_head, indexed):
     secret = tmp_path / "photos" / "private-matter.jpg"
     fill(secret.parent, 3)
+    if indexed:  # the photo then has a fragment to itself
+        photoray.score(secret.parent, table)
     secret.write_bytes(jpeg(200))
     photoray.score(secret.parent, table)
     photoray.relabel(table, model=other_head)
@@ -59,6 +63,7 @@ def test_a_photo_that_is_only_in_old_versions_is_forgotten_too_and_copies_are_na
     photoray.score(photos, table)
     shutil.move(photos / "000.jpg", photos / "renamed.jpg")
     photoray.score(photos, table)
+    tidy(Table(str(table)), grace=timedelta(0))
     forgotten = forget(Table(str(table)), [f"{photos}/000.jpg", f"{photos}/never.jpg"])
     assert (forgotten.copies, forgotten.not_found) == ([f"{photos}/renamed.jpg"], [f"{photos}/never.jpg"])
     assert b"000.jpg" not in everything_in(table)

@@ -57,6 +57,11 @@ def wait_for(condition, seconds=120):
     return value
 
 
+def wait_for_rows(job, table):
+    wait_for(lambda: job.poll() is not None or row_count(table))
+    assert job.poll() is None, job.communicate()
+
+
 def with_startup_code(folder, code):
     """An environment in which every Python process runs `code` first."""
     folder.mkdir(exist_ok=True)

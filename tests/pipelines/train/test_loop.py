@@ -65,10 +65,10 @@ def test_two_workers_on_uneven_shards_equal_one_even_when_a_worker_is_killed(two
     """Each step covers all 21 examples, so only synchronised, rightly weighed gradients give one worker's result."""
     fuse = tmp_path / "fuse"
     fuse.touch()
-    together, alone = two_workers.run(job(Line(str(fuse)))), fit(job())
+    together, alone = two_workers.run(job(Line(str(fuse)), checkpoints=Destination(str(tmp_path)).start())), fit(job())
     assert not fuse.exists()
     assert figures(together) == pytest.approx(figures(alone), rel=1e-4)
-    torch.testing.assert_close(together.model, alone.model)
+    torch.testing.assert_close(together.best, alone.best)
 
 
 @pytest.mark.slow

@@ -23,6 +23,8 @@ SAME_RATINGS = {
     "votes": "rater,path,stars\na,C:\\x\\000.jpg,★☆☆☆☆\nb,000.jpg,2/5\nc,000.jpg,n/a\n"
     + "a,001.jpg,4 stars\nb,001.jpg,5\n" * 2,
     "raters": "file,rater 1,rater 2,rater 3,rater 4\n000.jpg,1,2,,\n001.jpg,4,5,5,4\n",
+    "weighted": "file,rating,count\n000.jpg,1,7\n000.jpg,2,7\n001.jpg,4,2\n001.jpg,5,2\n001.jpg,1,0\n",
+    "repeated": ",file,mean,sd,type\n0,000.jpg,1.5,.5,photo\n1,000.jpg,1.5,.5,photo\n2,001.jpg,4.5,.5,photo\n",
     "bare": "000.jpg,1\n000.jpg,2\n001.jpg,4\n001.jpg,5\n",
 }
 
@@ -59,6 +61,7 @@ def test_ava_gives_the_mean_population_sd_and_distribution(photos):
         ("file,rating\n000.jpg,4,5\n", "line 2, has 3 cells"),
         ("file,liking\n000.jpg,4\n", "--rating-column"),
         ("file,aesthetic,rating\n000.jpg,4,3\n", "--rating-column"),
+        ("file,rating\n000.jpg,4/5\n001.jpg,4/10\n", "mixes ratings"),
         ("file,rating\nelse.jpg,4\n", "such as else.jpg"),
         ("file,rating\n000.jpg,4\n001.jpg,4\n", "nothing to learn"),
         ("file,rating,split\n000.jpg,4,train\n000.jpg,5,test\n", "both train and test"),
@@ -75,6 +78,15 @@ def test_a_name_is_never_matched_by_guessing():
     assert finder.find("2.png").uri == "/p/b/2.png"
     assert finder.find("c/2.png") == "no such photo"
     assert all("matches 2 photos" in finder.find(name) for name in ("1.jpg", "b/2"))
+
+
+def test_rows_about_other_photos_change_nothing(photos):
+    ratings = read(photos, "file,rating\nphotos/000.jpg,5\nolder/000.jpg,1\nphotos/001.jpg,3\nTotal,900\n")
+    assert (ratings.mean.tolist(), set(ratings.left_out)) == ([10, 5.5], {"older/000.jpg", "Total"})
+
+
+def test_a_few_large_groups_still_fill_every_split():
+    assert set(splits.draw_splits(np.full(90, "", object), np.arange(90) % 3)) == {"train", "validation", "test"}
 
 
 def test_a_split_file_is_honoured(photos, tmp_path):
@@ -95,7 +107,14 @@ def test_no_family_straddles_a_split(seed):
 
 def test_flips_copies_and_groups_are_one_family(scorer):
     cat, coffee = sample("chelsea"), sample("coffee")
-    photos = [cat, ImageOps.mirror(cat), encoded(cat.reduce(2), quality=80), coffee, sample("rocket"), sample("coins")]
+    photos = [
+        cat,
+        ImageOps.mirror(cat),
+        encoded(cat.resize((360, 240)), quality=85),
+        coffee,
+        sample("rocket"),
+        sample("coins"),
+    ]
     embeddings = np.stack([result.embedding for result in scorer.score(photos)])
     assert splits.families(embeddings, np.array(["", "", "", "x", "x", ""], object)).tolist() == [0, 0, 0, 1, 1, 2]
 
@@ -121,7 +140,7 @@ def test_uniformising_caps_full_bins_and_flips_thin_ones():
 
 def test_fixations_become_maps_over_the_photo(photos, tmp_path):
     (tmp_path / "gaze.csv").write_text("File;X;Y\n000.jpg;75,5;10\n000.jpg;999;10\n000.jpg;;\n")
-    (gaze,) = read_fixations(str(tmp_path / "gaze.csv"), str(photos))
+    (gaze,) = read_fixations(str(tmp_path / "gaze.csv"), str(photos)).gazes
     density, counts = gaze.maps(100, 50)
     assert (counts.sum(), counts[10, 75], density.argmax()) == (1, 1, 10 * 100 + 75)
     assert divmod(gaze.targets(100, 50)["fixations"].argmax(), 32) == (6, 24)

@@ -1,0 +1,40 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from photoray.models.vocabulary import parse_vocabulary
+from photoray.pipelines.samples import copy_samples
+from photoray.scoring.lineup import Lineup
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_column_reference_follows_the_stages():
+    described = [f"| `{f.name}` | {f.metadata[b'description'].decode()} |" for f in Lineup().schema if f.metadata]
+    assert "\n".join(described) in (ROOT / "docs/table.md").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            assert anchor in [
+                title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            ]
+
+
+def test_the_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    copy_samples("photoray-samples")
+    for code in examples("docs/scoring.md", "python") + examples("docs/table.md", "python"):
+        exec(code, {})
+    assert "food and drink" in capsys.readouterr().out
+    assert list(parse_vocabulary("example", *examples("docs/scoring.md", "yaml"))) == ["season", "venue"]
