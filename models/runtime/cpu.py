@@ -36,7 +36,7 @@ def settings(runtime: Runtime, streams: int) -> dict[str, Any]:
     }
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     return Path(os.environ.get("PHOTORAY_CACHE") or user_cache_path("photoray"))
 
 
@@ -57,7 +57,7 @@ def _cache_key(model: Model, runtime: Runtime) -> str:
 def _compile_once(model: Model, runtime: Runtime, paths: dict[int, Path]) -> None:
     from filelock import FileLock
 
-    with FileLock(_cache_folder() / "compile.lock"):
+    with FileLock(cache_folder() / "compile.lock"):
         absent = {size: path for size, path in paths.items() if not path.exists()}
         if not absent:
             return
@@ -84,7 +84,7 @@ class CpuGraph:
         key = _cache_key(model, runtime)
         # Only int8 is fast enough to wait for its weights, and so to gain from batches.
         self._batch_size = runtime.batch_size if runtime.int8 and model.card.encoder else 1
-        self._paths = {size: _cache_folder() / f"{key}-{size}.blob" for size in {1, self._batch_size}}
+        self._paths = {size: cache_folder() / f"{key}-{size}.blob" for size in {1, self._batch_size}}
         self._requests: dict[int, queue.SimpleQueue[ov.InferRequest]] = {}
         self._blobs: dict[int, ov.Tensor] = {}
         self._loading = threading.Lock()
@@ -96,7 +96,7 @@ class CpuGraph:
                 _compile_once(self._model, self._runtime, self._paths)
             except OSError as error:
                 raise PhotorayError(
-                    f"Cannot write to {_cache_folder()}: {error.strerror}. Set PHOTORAY_CACHE to a writable folder."
+                    f"Cannot write to {cache_folder()}: {error.strerror}. Set PHOTORAY_CACHE to a writable folder."
                 ) from error
 
     def _import(self, size: int) -> ov.CompiledModel:

@@ -38,6 +38,9 @@ class Preferences:
     blanks: np.ndarray  # frames with nothing in them
     jitter: np.ndarray  # a photo on the default runtime less the same on the exact one, which should not matter
 
+    def first(self, pairs: int, jitters: int) -> "Preferences":
+        return Preferences(self.differences[:pairs], self.margins[:pairs], self.blanks, self.jitter[:jitters])
+
     def pack(self) -> dict[str, np.ndarray]:
         """In int8, which is ample for a constraint and halves what ships."""
         packed = {"margins": self.margins.astype(np.float32)}
