@@ -46,6 +46,7 @@ def _rows_where(table: Table, column: str, values: pa.Array | pa.ChunkedArray, v
         "with_row_id": True,
         "include_deleted_rows": version is not None,
         "use_scalar_index": False,
+        "late_materialization": False,
     }
     columns, condition = ["uri", "content_hash", "status"], pc.field(column).isin(values)
     return table.attempt(

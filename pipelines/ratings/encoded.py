@@ -28,7 +28,11 @@ VECTOR_NAMES = tuple(field.name for field in VECTORS)
 
 def by_name(vectors: np.ndarray) -> dict[str, np.ndarray]:
     """Rows of all the vectors side by side, as heads take them."""
-    return dict(zip(VECTOR_NAMES, np.split(vectors.astype(np.float32), len(VECTOR_NAMES), axis=1), strict=True))
+    return {name: part(vectors, name).astype(np.float32) for name in VECTOR_NAMES}
+
+
+def part(vectors: np.ndarray, name: str) -> np.ndarray:
+    return np.split(vectors, len(VECTOR_NAMES), axis=1)[VECTOR_NAMES.index(name)]
 
 
 def lineup_for(table: Table | None) -> Lineup:
@@ -82,8 +86,8 @@ def encode_ratings(ratings: Ratings, lineup: Lineup, table: Table | None = None)
     if not len(kept):
         raise PhotorayError("None of the rated photos can be read.")
     for start in range(0, len(kept) if errors else 0, 2048):  # in place: a copy would double the memory
-        part = kept[start : start + 2048]
-        vectors[start : start + len(part)] = vectors[part]
+        rows = kept[start : start + 2048]
+        vectors[start : start + len(rows)] = vectors[rows]
     return ratings.take(kept), vectors[: len(kept)]
 
 
@@ -96,6 +100,6 @@ def split_fixations(fixations: Fixations) -> Fixations:
     unreadable = {gazes[index].photo.uri: why for index, why in errors.items()}
     report_left_out(unreadable)
     kept = [index for index in range(len(gazes)) if index not in errors]
-    splits = draw_splits(given[kept], families(vectors[kept, :WIDTH], np.full(len(kept), "", object)))
+    splits = draw_splits(given[kept], families(part(vectors, "scene_vector")[kept], np.full(len(kept), "", object)))
     drawn = [replace(gazes[index], split=split) for index, split in zip(kept, splits, strict=True)]
     return Fixations(drawn, fixations.left_out | unreadable)

@@ -6,33 +6,35 @@ from scipy.sparse.csgraph import connected_components
 
 from ...errors import PhotorayError
 
-# Flips, crops and recompressed copies stay above this cosine; different photos of one subject rarely reach it.
-_SAME_PICTURE = 0.93
+# The scene vectors of flips, light crops and recompressed copies stay above this cosine, and those of different
+# photos rarely reach it. The embedding tells the two apart far less well.
+_SAME_PICTURE = 0.965
 _CELL = 4000
 _SHARES = {"validation": 0.1, "test": 0.15}
 
 
-def _cells(embeddings: np.ndarray) -> list[np.ndarray]:
+def _cells(scenes: np.ndarray) -> list[np.ndarray]:
     """Overlapping neighbourhoods small enough to compare all their pairs."""
-    if len(embeddings) <= 4 * _CELL:
-        return [np.arange(len(embeddings))]
+    if len(scenes) <= 4 * _CELL:
+        return [np.arange(len(scenes))]
     from sklearn.cluster import MiniBatchKMeans
 
-    count = 2 * len(embeddings) // _CELL
-    sample = embeddings[:: len(embeddings) // 20_000 + 1].astype(np.float32)
+    count = 2 * len(scenes) // _CELL
+    sample = scenes[:: len(scenes) // 20_000 + 1].astype(np.float32)
     means = MiniBatchKMeans(count, random_state=0).fit(sample)
-    parts = (means.transform(part.astype(np.float32)) for part in np.array_split(embeddings, count))
+    parts = (means.transform(part.astype(np.float32)) for part in np.array_split(scenes, count))
     nearest = np.concatenate([part.argpartition(2)[:, :2] for part in parts])
     return [np.flatnonzero((nearest == cell).any(1)) for cell in range(count)]
 
 
-def families(embeddings: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def families(scenes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A number per photo, shared by near-duplicates and by the members of a named group."""
     named = np.flatnonzero(groups != "")
     _, first, member_of = np.unique(groups[named], return_index=True, return_inverse=True)
     links = [np.stack([named, named[first][member_of]])]
-    for cell in _cells(embeddings):
-        vectors = embeddings[cell].astype(np.float32)
+    for cell in _cells(scenes):
+        vectors = scenes[cell].astype(np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         for start in range(0, len(cell), 1024):
             close = np.nonzero(vectors[start : start + 1024] @ vectors[: start + 1024].T >= _SAME_PICTURE)
             links.append(_spanning(cell[close[0] + start], cell[close[1]], len(groups)))

@@ -11,13 +11,13 @@ from torch import nn
 from ...archive.table.table import Table
 from ...errors import PhotorayError, UsageError
 from ...models import heads, losses, metrics
-from ...models.encoder.checkpoint import WIDTH
 from ...models.model import Card, Model, Network, shipped
 from ...models.networks import build_network, preprocessing_of
+from ...models.ridge import chunks
 from ...models.runtime.modules import tensors
 from ...scoring.lineup import load_model
 from ..charts import uniformisation_chart
-from ..ratings.encoded import encode_ratings, lineup_for
+from ..ratings.encoded import encode_ratings, lineup_for, part
 from ..ratings.fixations import Fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from ..ratings.splits import draw_splits, families, uniformise
@@ -108,13 +108,12 @@ def train_saliency_network(fixations: Fixations, recipe: Recipe, out: Destinatio
 def prepare_ratings(file: RatingsFile, table: Table | None) -> Ratings:
     """The ratings of the readable pictures, each in a split. Illustrations get one of their own, which nothing uses."""
     ratings, vectors = encode_ratings(read_ratings(file), lineup_for(table), table)
-    embeddings = vectors[:, :WIDTH]
-    parts = np.array_split(embeddings, len(embeddings) // 8192 + 1)
-    drawn = np.concatenate([heads.classify(shipped("medium"), part.astype(np.float32))[0] >= 0 for part in parts])
+    embeddings = chunks(part(vectors, "embedding"), np.arange(len(vectors)))
+    drawn = np.concatenate([heads.classify(shipped("medium"), chunk)[0] >= 0 for chunk in embeddings])
     if drawn.any():
         log.info("Leaving out %d illustrations.", drawn.sum())
     left_out = ratings.left_out | {photo.uri: "an illustration" for photo in ratings.photos[drawn]}
-    splits = draw_splits(ratings.split, families(embeddings, ratings.group))
+    splits = draw_splits(ratings.split, families(part(vectors, "scene_vector"), ratings.group))
     return replace(ratings, split=np.where(drawn, "illustration", splits), left_out=left_out)
 
 

@@ -24,7 +24,7 @@ from ...models.model import CARD_FILE, Card, Model
 from ...models.runtime.cpu import cache_folder
 from ...models.vocabulary import SHIPPED_VOCABULARY, build_labeler, parse_vocabulary
 from ...scoring.lineup import Lineup, load_model, save_model
-from ..ratings.encoded import VECTOR_NAMES, encode
+from ..ratings.encoded import VECTOR_NAMES, encode, part
 from ..ratings.fixations import Fixations, read_fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from ..ratings.splits import deal, families
@@ -123,7 +123,7 @@ def _cached(encoder: Model, compute: Callable[[], Features]) -> Features:
 
 def cross_validate(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, deals: int = 3) -> dict[str, float]:
     """Mean SRCC over several deals of five folds, each of which keeps themes together."""
-    family, figures = families(vectors[:, :WIDTH], ratings.group), []
+    family, figures = families(part(vectors, "scene_vector"), ratings.group), []
     for seed in range(deals):
         predicted = held_out_predictions(recipe, ratings, vectors, deal(family, [1] * 5, seed))
         figures.append([metrics.srcc(predicted[0], ratings.mean), metrics.srcc(predicted[1], ratings.spread)])

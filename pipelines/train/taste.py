@@ -9,10 +9,9 @@ import safetensors.numpy
 from ...archive.table.table import Table
 from ...errors import PhotorayError
 from ...models import heads, metrics
-from ...models.encoder.checkpoint import WIDTH
 from ...models.model import SHIPPED_FOLDER, Model, shipped
 from ...models.ridge import chunks
-from ..ratings.encoded import by_name, encode_ratings, lineup_for
+from ..ratings.encoded import by_name, encode_ratings, lineup_for, part
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from ..ratings.splits import deal, families, follow_families
 from .destination import Destination
@@ -95,7 +94,7 @@ def train_taste(kind: Kind, file: RatingsFile, table: Table | None, out: Destina
     ratings = read_ratings(file)
     _require_enough(ratings)
     ratings, vectors = encode_ratings(ratings, lineup_for(table), table)
-    family, fold = families(vectors[:, :WIDTH], ratings.group), np.full(len(ratings), -1)
+    family, fold = families(part(vectors, "scene_vector"), ratings.group), np.full(len(ratings), -1)
     ratings = replace(ratings, split=follow_families(ratings.split, family))
     rows, recipe = _require_enough(ratings), taste_recipe(kind)
     out.claim(kind)

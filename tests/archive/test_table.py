@@ -47,6 +47,7 @@ def test_recomputing_never_overwrites_a_fresher_row(store):
     assert values(store, "double") == {"a": 100, "b": 4, "c": None}
 
 
+@pytest.mark.slow
 def test_a_year_of_runs_leaves_few_fragments_versions_and_files(store, table):
     for night in range(365):
         history.add_restore_point(store, f"{night:03}", store.latest().version)

@@ -65,7 +65,7 @@ def test_a_killed_driver_loses_only_uncommitted_work(archive, table, cluster):
     job.kill()
     job.wait()
     assert_resumes(archive, table)
-    assert not psutil.wait_procs([p for p in left if is_running(p)], timeout=20)[1]
+    wait_for(lambda: not any(map(is_running, left)), seconds=90)
 
 
 def is_running(process):

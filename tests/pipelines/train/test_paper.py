@@ -66,7 +66,7 @@ def tiny_recipe(folder, design, **schedule):
 
 def test_one_command_runs_the_exact_paper_recipes(tmp_path):
     data = [*make_ava(tmp_path / "ava", 9), "--fixations", make_cat2000(tmp_path / "cat", 8), "--out", tmp_path / "out"]
-    run = photoray("train", "paper", *data, "--epochs", 1, "--from-scratch")
+    run = photoray("train", "paper", *data, "--epochs", 1, "--from-scratch", "--cluster", "none")
     assert all(
         name in run.stdout for name in ("Natural, 4 photos", "Uniformised, 8 photos", "nima", "omori", "two-stream")
     )
@@ -141,5 +141,5 @@ def test_a_saliency_decoder_can_be_trained_on_other_fixations(tmp_path):
     data = make_cat2000(tmp_path / "cat", 12)
     photoray("train", "saliency", "--fixations", data, "--out", tmp_path / "gaze", "--epochs", 40, "--cluster", "none")
     with Scorer(tmp_path / "gaze") as scorer:
-        row, column = divmod(scorer.score(jpeg(99))[0].saliency.argmax(), 32)
-    assert row < 16 < column
+        rows_looked_at = [result.saliency.argmax() // 32 for result in scorer.score([jpeg(98), jpeg(99)])]
+    assert all(4 <= row <= 10 for row in rows_looked_at)

@@ -110,13 +110,13 @@ def test_flips_copies_and_groups_are_one_family(scorer):
     photos = [
         cat,
         ImageOps.mirror(cat),
-        encoded(cat.resize((360, 240)), quality=85),
+        encoded(cat.resize((300, 200)), quality=80),
         coffee,
         sample("rocket"),
         sample("coins"),
     ]
-    embeddings = np.stack([result.embedding for result in scorer.score(photos)])
-    assert splits.families(embeddings, np.array(["", "", "", "x", "x", ""], object)).tolist() == [0, 0, 0, 1, 1, 2]
+    scenes = np.stack([result.scene_vector for result in scorer.score(photos)])
+    assert splits.families(scenes, np.array(["", "", "", "x", "x", ""], object)).tolist() == [0, 0, 0, 1, 1, 2]
 
 
 def test_near_duplicates_are_found_among_many_photos(monkeypatch):
