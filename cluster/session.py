@@ -16,7 +16,7 @@ from ..errors import PhotorayError
 
 LOCAL, NONE = "local", "none"
 _TOKEN = secrets.token_hex(32)
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_BACKEND_LOG_LEVEL": "fatal"}
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
 _LOCAL = {
     "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # or Ray's agents outlive a killed driver
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -37,6 +37,7 @@ def connected(address: str, cores: int) -> Iterator[None]:
         warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
         import ray
 
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # restarts have no named parameter yet
         if ray.is_initialized():
             hush()
             yield

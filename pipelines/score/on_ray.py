@@ -6,7 +6,7 @@ import pickle
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import pyarrow as pa
@@ -29,22 +29,26 @@ _FIRST_WINDOW, _LARGEST_WINDOW = 20_000, 2_000_000
 _PHOTOS_PER_CORE_IN_A_BLOCK, _PHOTOS_IN_A_GPU_BLOCK = 16, 256
 # While one block drains, the next keeps the cores busy.
 _BLOCKS_AT_ONCE = 2
+_MOST_FRUITLESS_ROUNDS = 3
 
 
-def _pack(value: object) -> pa.Table:
-    return pa.table({"payload": pa.array([pickle.dumps(value)], pa.large_binary())})
+def _pack(number: int, contents: list[Any] | PhotorayError) -> pa.Table:
+    return pa.table({"number": [number], "payload": pa.array([pickle.dumps(contents)], pa.large_binary())})
 
 
-def _unpack(block: pa.Table) -> Iterator[Any]:
-    for payload in block["payload"]:
-        value = pickle.loads(payload.as_buffer())
-        if isinstance(value, PhotorayError):
-            raise value
-        yield from value
+def _number(block: pa.Table) -> int:
+    return block["number"][0].as_py()
+
+
+def _unpack(block: pa.Table) -> list[Any]:
+    contents = pickle.loads(block["payload"][0].as_buffer())
+    if isinstance(contents, PhotorayError):
+        raise contents
+    return contents
 
 
 class _Actor(ABC):
-    """A fault that no retry can mend travels to the driver as a value, since Ray would retry an exception."""
+    """A fault travels to the driver as a value, since an exception would only have the block run again."""
 
     def __init__(self, lineup: Lineup, placement: Placement, cores: int) -> None:
         self.lineup, self.placement, self.cores = lineup, placement, cores
@@ -60,9 +64,11 @@ class _Actor(ABC):
         try:
             with self._starting:
                 work = self._started()
-            return _pack(self.finish(list(work(list(_unpack(block))))))
+            return _pack(_number(block), self.finish(list(work(_unpack(block)))))
         except PhotorayError as error:
-            return _pack(error)
+            return _pack(_number(block), error)
+        except Exception as error:
+            return _pack(_number(block), PhotorayError(f"A Ray worker failed: {error!r}"))
 
     def finish(self, results: list[Any]) -> list[Any]:
         for rows in results:
@@ -102,8 +108,10 @@ def _through(dataset: ray.data.Dataset, actor: type[_Actor], pool: Pool, *argume
         actor,  # pyright: ignore[reportArgumentType]
         fn_constructor_args=(*arguments, pool.cores),
         compute=strategy,
-        batch_size=None,
+        batch_size=1,
         batch_format="pyarrow",
+        max_restarts=0,
+        max_task_retries=0,
         num_cpus=pool.cores,
         num_gpus=pool.gpus,
     )
@@ -113,23 +121,41 @@ def _block_size(layout: Layout) -> int:
     return _PHOTOS_IN_A_GPU_BLOCK if layout.decoders else _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
 
 
+def _lay_out(placement: Placement) -> Layout:
+    nodes = live_nodes()
+    layout = lay_out(nodes, placement.device, placement.workers, placement.actors_per_gpu)
+    if not any(node.gpus if layout.decoders else node.cores for node in nodes):
+        log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.decoders else "worker")
+    return layout
+
+
+def _run(blocks: list[pa.Table], layout: Layout, lineup: Lineup, placement: Placement) -> Iterator[pa.Table]:
+    """Leaves out the blocks of any actor that dies. Ray would hold them for its restart, which may find no room."""
+    dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
+    dataset.context.max_errored_blocks = -1
+    if layout.decoders:
+        dataset = _through(dataset, DecodePhotos, layout.decoders, lineup, placement)
+    dataset = _through(dataset, RunModels if layout.decoders else ScorePhotos, layout.models, lineup, placement)
+    try:
+        yield from dataset.iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0)
+    except RayError as error:
+        log.warning("Ray lost some work, which will be run again: %s", str(error).strip().splitlines()[-1])
+
+
 def score_on_ray(tasks: Iterable[Task], lineup: Lineup, placement: Placement) -> Iterator[pa.Table]:
-    remaining, window = iter(tasks), _FIRST_WINDOW
-    while True:
-        nodes = live_nodes()
-        layout = lay_out(nodes, placement.device, placement.workers, placement.actors_per_gpu)
-        blocks = [_pack(block) for block in batched(islice(remaining, window), _block_size(layout))]
-        if not blocks:
+    remaining, window, numbers = iter(tasks), _FIRST_WINDOW, count()
+    unfinished: dict[int, pa.Table] = {}
+    fruitless_rounds = 0
+    while fruitless_rounds < _MOST_FRUITLESS_ROUNDS:
+        layout = _lay_out(placement)
+        for block, number in zip(batched(islice(remaining, window), _block_size(layout)), numbers, strict=False):
+            unfinished[number] = _pack(number, block)
+        if not unfinished:
             return
-        if not any(node.gpus if layout.decoders else node.cores for node in nodes):
-            log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.decoders else "worker")
-        dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
-        if layout.decoders:
-            dataset = _through(dataset, DecodePhotos, layout.decoders, lineup, placement)
-        dataset = _through(dataset, RunModels if layout.decoders else ScorePhotos, layout.models, lineup, placement)
-        try:
-            for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-                yield from _unpack(block)
-        except RayError as error:
-            raise PhotorayError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
+        fruitless_rounds += 1
+        for finished in _run(list(unfinished.values()), layout, lineup, placement):
+            if unfinished.pop(_number(finished), None) is not None:
+                fruitless_rounds = 0
+                yield from _unpack(finished)
         window = min(10 * window, _LARGEST_WINDOW)
+    raise PhotorayError("Ray's actors keep dying. Check that every node has photoray installed, and enough memory.")

@@ -20,7 +20,7 @@ from .runner import Runner
 Kind = Literal["aesthetics", "quality"]
 # How much each of VECTOR_NAMES counts. Appeal lies mostly in the subject, quality in the early tokens.
 Emphasis = tuple[float, float, float, float]
-APPEAL: Emphasis = (1, 0.8, 0.8, 0.35)
+APPEAL: Emphasis = (1, 0.8, 0.8, 0.6)
 CRAFT: Emphasis = (0.7, 0.5, 0.5, 1.2)
 EMBEDDING_ONLY: Emphasis = (1, 0.01, 0.01, 0.01)
 FEWEST_SPREADS = 20

@@ -62,12 +62,12 @@ def aesthetics_recipe(features: Features, quality: Model) -> HeadRecipe:
         "aesthetics",
         [APPEAL],
         priors=[*words, quality.weights["mean.weight"].ravel()],
-        preferences=preferences_of(features, 0.3, blown_out=0.35, dark=0.5),
+        preferences=preferences_of(features, 0.25, blown_out=0.3, dark=0.45),
         spread_priors=words,
         caution=3,
-        lean=(0.08, 0.04, 0.08),
-        firmness=0.15,
-        steadiness=8,
+        lean=(0.06, 0.02, 0.05),
+        firmness=0.25,
+        steadiness=12,
     )
 
 

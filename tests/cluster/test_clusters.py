@@ -1,7 +1,9 @@
 """photoray on Ray clusters: its own, and ones that it joins."""
 
+import contextlib
 import json
 import urllib.request
+from functools import partial
 
 import psutil
 import pytest
@@ -23,6 +25,11 @@ def watch(event, arguments):
         raise OSError("beyond loopback")
 sys.addaudithook(watch)
 """
+
+
+def hosts(raylet, actor):
+    with contextlib.suppress(psutil.Error):
+        return any(actor in " ".join(worker.cmdline()) for worker in raylet.children())
 
 
 @pytest.fixture
@@ -74,7 +81,7 @@ def test_gpu_actors_land_on_the_gpu_node_and_decoders_on_the_cpu_node(cluster, a
     job = start("score", archive[0] / "00*", "--table", table, "--cluster", cluster.address, "--actors-per-gpu", 1)
     for actor, node in nodes.items():
         raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-        wait_for(lambda actor=actor, raylet=raylet: any(actor in " ".join(p.cmdline()) for p in raylet.children()))
+        wait_for(partial(hosts, raylet, actor))
     finish(job)
     assert len(results(table)) == 10 and results(table).items() <= results(archive[1]).items()
 
