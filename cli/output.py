@@ -90,14 +90,15 @@ def progress(unit: str) -> Iterator[Update]:
             note(text)
 
     if not sys.stderr.isatty():
-        yield log_line
+        with contextlib.redirect_stdout(sys.stderr):  # Ray prints news of lost nodes
+            yield log_line
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
     columns = BarColumn(), TextColumn("{task.description}", markup=False)
     with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
     ) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda done, total, remark: bar.update(
