@@ -97,9 +97,7 @@ def progress(unit: str) -> Iterator[Update]:
     from rich.progress import BarColumn, Progress, TextColumn
 
     columns = BarColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda done, total, remark: bar.update(
             task, completed=done, total=total, description=pace.describe(done, total, remark)

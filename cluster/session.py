@@ -17,8 +17,7 @@ from ..errors import PhotorayError
 LOCAL, NONE = "local", "none"
 _TOKEN = secrets.token_hex(32)
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
-_LOCAL = {
-    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # or Ray's agents outlive a killed driver
+_LOOPBACK = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
 }
@@ -32,7 +31,7 @@ def chosen_cluster(option: str | None) -> str | None:
 @contextlib.contextmanager
 def connected(address: str, cores: int) -> Iterator[None]:
     """Joins `address`, or starts a cluster with `cores` for LOCAL. A connection the caller has made is used as is."""
-    with mock.patch.dict(os.environ, _QUIET | (_LOCAL if address == LOCAL else {})), warnings.catch_warnings():
+    with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if address == LOCAL else {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
         warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
         import ray

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import urllib.request
 from functools import partial
 
@@ -72,7 +73,9 @@ def test_a_job_outlives_a_node_and_reports_metrics(cluster, archive, table):
     cluster.remove_node(doomed, allow_graceful=False)
     assert json.loads(finish(job).stdout)["runner"] == "ray"
     assert results(table) == results(archive[1])
-    wait_for(lambda: b"ray_photoray_photos" in urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read(), 30)
+    token = {"Authorization": f"Bearer {os.environ['RAY_AUTH_TOKEN']}"}
+    metrics = urllib.request.Request(f"http://127.0.0.1:{port}/metrics", headers=token)
+    wait_for(lambda: b"ray_photoray_photos" in urllib.request.urlopen(metrics).read(), 30)
 
 
 def test_gpu_actors_land_on_the_gpu_node_and_decoders_on_the_cpu_node(cluster, archive, table):

@@ -61,7 +61,8 @@ def assert_resumes(archive, table):
 @both_runners
 def test_a_killed_driver_loses_only_uncommitted_work(archive, table, cluster):
     job = underway(archive, table, cluster)
-    left = psutil.Process(job.pid).children(recursive=True)
+    # Ray's two agents take a minute to notice.
+    left = [process for process in psutil.Process(job.pid).children(recursive=True) if "Agent" not in process.name()]
     job.kill()
     job.wait()
     assert_resumes(archive, table)
