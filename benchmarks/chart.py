@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 ROOT = Path(__file__).parents[1]
-SHOWN = {"camera, 1000 photos": "1,000 camera JPEGs", "web, 1000 photos": "1,000 web-size JPEGs"}
+SHOWN = {"camera, 1000 photos": "1,000 camera JPEGs", "camera, 20 photos": "20 camera JPEGs"}
 
 results = json.loads((ROOT / "benchmarks/results.json").read_text())
 figure = Figure((10, 3.2), layout="constrained")

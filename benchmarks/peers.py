@@ -5,7 +5,6 @@ only the image tower, decode JPEGs at reduced size, use bf16 where the CPU has i
 worker count that we found. None of them predicts scores or writes a table.
 """
 
-import functools
 import os
 import sys
 import tempfile
@@ -23,7 +22,6 @@ BATCH = int(os.environ.get("PEER_BATCH", 4))
 Embeddings = Sequence[np.ndarray]
 
 
-@functools.cache
 def _allow_heic() -> None:
     import pillow_heif
 

@@ -50,6 +50,7 @@ def compare(kind: str, count: int, names: list[str], rounds: int) -> dict[str, d
             assert len(embeddings) == count, f"{name} embedded {len(embeddings)} of {count} photos"
             checked = embeddings[:CHECKED] / np.linalg.norm(embeddings[:CHECKED], axis=1, keepdims=True)
             runs[name].append(usage)
+            print(f"  {name}: {usage.seconds:.1f} s", flush=True)
             cosines[name] = float((checked * reference).sum(1).mean())
     return {
         name: {

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -36,13 +37,14 @@ def test_commands_import_only_what_they_need(photos, table, tmp_path, scorer):
 
 def test_a_terminal_gets_a_progress_bar(archive, table):
     terminal, child = pty.openpty()
-    command = [sys.executable, "-m", "photoray", "score", archive[0] / "0[0-4]*", "--table", table]
+    command = [sys.executable, "-m", "photoray", "score", archive[0] / "0[0-7]*", "--table", table]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=child, env=os.environ | {"TERM": "xterm"}):
         os.close(child)
         shown = b""
-        while b" left" not in shown:
-            shown += os.read(terminal, 4096)
-    assert b"of 50 photos" in shown and b"/s" in shown
+        with contextlib.suppress(OSError):  # how Linux says that the other end has closed
+            while more := os.read(terminal, 4096):
+                shown += more
+    assert all(part in shown for part in (b"of 80 photos", b"/s", b" left"))
 
 
 def test_top_ranks_and_filters_ok_rows(archive):

@@ -42,12 +42,12 @@ def make_ava(folder, count):
     return ["--ratings", folder / "AVA.txt", "--photos", folder / "images", "--splits", folder / "splits.csv"]
 
 
-def make_cat2000(folder, count):
+def make_cat2000(folder, count, first=0):
     for name in ("Stimuli/Art/Output", "FIXATIONMAPS/Art", "FIXATIONLOCS/Art"):
         (folder / name).mkdir(parents=True)
     fixated = np.zeros((108, 192), np.uint8)
     fixated[20:30:3, 140:160:5] = 1
-    for number in range(count):
+    for number in range(first, first + count):
         picture(number).resize((192, 108)).save(folder / f"Stimuli/Art/{number:03}.jpg")
         Image.fromarray(fixated * 255).reduce(12).point(lambda v: v * 20).resize((192, 108)).save(
             folder / f"FIXATIONMAPS/Art/{number:03}.jpg"
@@ -104,7 +104,8 @@ def test_a_saliency_network_streams_from_s3_survives_its_drivers_death_and_seeds
     photoray(*command, "--resume")
     assert json.loads(history.read_text())[: len(before)] == before and len(json.loads(history.read_text())) == 8
 
-    measured = photoray("evaluate", out, "--fixations", f"{bucket.url}/cat", "--report", tmp_path / "r.html", "--json")
+    unseen = make_cat2000(tmp_path / "unseen", 6, first=100)
+    measured = photoray("evaluate", out, "--fixations", unseen, "--report", tmp_path / "r.html", "--json")
     assert {figure["measure"]: figure["value"] for figure in json.loads(measured.stdout)}["AUC"] > 0.9
     saliency = load_model(out)
     spec = saliency.card.network.model_copy(update={"design": "two-stream"})
