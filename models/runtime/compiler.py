@@ -22,7 +22,7 @@ def compile_model(model: Model, runtime: Runtime, targets: dict[int, Path]) -> N
         example = torch.zeros(batch_size, model.side, model.side, 3, dtype=torch.uint8)
         traced = torch.jit.trace(module, example, check_trace=False, strict=False)
         graph = ov.convert_model(traced, example_input=example, input=[list(example.shape)])
-        compiled = core().compile_model(graph, "CPU", settings(runtime, streams=1))
+        compiled = core().compile_model(graph, "CPU", settings(runtime))
         draft = path.with_suffix(".partial")
         with draft.open("wb") as file:
             file.write(compiled.export_model().getbuffer())

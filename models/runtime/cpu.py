@@ -1,15 +1,15 @@
-"""Running compiled models on OpenVINO, one single-threaded stream per core."""
+"""Running compiled models on OpenVINO, one single-threaded copy per core."""
 
+import contextlib
 import functools
 import logging
 import os
 import pickle
-import queue
 import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -25,13 +25,16 @@ import openvino as ov
 
 log = logging.getLogger(__name__)
 core = functools.cache(ov.Core)
+# Of two graphs that OpenVINO builds at once, about one pair in thirty has one that gives wrong results for good.
+# It builds the streams of one model at once too, so each copy has a single stream.
+BUILDING = threading.Lock()
 
 
-def settings(runtime: Runtime, streams: int) -> dict[str, Any]:
+def settings(runtime: Runtime) -> dict[str, Any]:
     return {
         "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp32": "f32"}[runtime.floats],
-        "NUM_STREAMS": streams,
-        "INFERENCE_NUM_THREADS": streams,
+        "NUM_STREAMS": 1,
+        "INFERENCE_NUM_THREADS": 1,
         "ENABLE_CPU_PINNING": False,  # decoders share the cores
     }
 
@@ -76,18 +79,22 @@ def _compile_once(model: Model, runtime: Runtime, paths: dict[int, Path]) -> Non
             raise PhotorayError(f"Cannot prepare the model: {reason}")
 
 
+class _Copy(NamedTuple):
+    request: ov.InferRequest
+    blob: ov.Tensor  # OpenVINO reads the weights from this mapping for as long as the graph lives
+
+
 class CpuGraph:
     """Shapes are static, so a lone photo and a batch each have a graph. The two agree to the bit."""
 
     def __init__(self, model: Model, runtime: Runtime, streams: int) -> None:
-        self._model, self._runtime, self._streams = model, runtime, streams
+        self._model, self._runtime = model, runtime
         key = _cache_key(model, runtime)
         # Only int8 is fast enough to wait for its weights, and so to gain from batches.
         self._batch_size = runtime.batch_size if runtime.int8 and model.card.encoder else 1
         self._paths = {size: cache_folder() / f"{key}-{size}.blob" for size in {1, self._batch_size}}
-        self._requests: dict[int, queue.SimpleQueue[ov.InferRequest]] = {}
-        self._blobs: dict[int, ov.Tensor] = {}
-        self._loading = threading.Lock()
+        self._idle: dict[int, list[_Copy]] = {size: [] for size in self._paths}
+        self._free_cores = threading.Semaphore(streams)
         self._compile()
 
     def _compile(self) -> None:
@@ -99,24 +106,20 @@ class CpuGraph:
                     f"Cannot write to {cache_folder()}: {error.strerror}. Set PHOTORAY_CACHE to a writable folder."
                 ) from error
 
-    def _import(self, size: int) -> ov.CompiledModel:
-        # OpenVINO reads the weights from this mapping for as long as the graph lives.
-        blob = self._blobs[size] = ov.Tensor(np.memmap(self._paths[size], mode="c"), shared_memory=True)
-        return core().import_model(blob, "CPU", settings(self._runtime, self._streams))
+    def _import(self, size: int) -> "_Copy":
+        blob = ov.Tensor(np.memmap(self._paths[size], mode="c"), shared_memory=True)
+        with BUILDING:
+            return _Copy(core().import_model(blob, "CPU", settings(self._runtime)).create_infer_request(), blob)
 
-    def _requests_for(self, size: int) -> "queue.SimpleQueue[ov.InferRequest]":
-        with self._loading:
-            if size not in self._requests:
-                try:
-                    compiled = self._import(size)
-                except (RuntimeError, ValueError, OSError):  # the cache was damaged or cleared
-                    self._paths[size].unlink(missing_ok=True)
-                    self._compile()
-                    compiled = self._import(size)
-                self._requests[size] = queue.SimpleQueue()
-                for _ in range(self._streams):
-                    self._requests[size].put(compiled.create_infer_request())
-            return self._requests[size]
+    def _take(self, size: int) -> "_Copy":
+        with contextlib.suppress(IndexError):
+            return self._idle[size].pop()
+        try:
+            return self._import(size)
+        except (RuntimeError, ValueError, OSError):  # the cache was damaged or cleared
+            self._paths[size].unlink(missing_ok=True)
+            self._compile()
+            return self._import(size)
 
     def __call__(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         size = self._batch_size if len(pixels) > self._batch_size // 2 else 1
@@ -124,10 +127,8 @@ class CpuGraph:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _run(self, pixels: np.ndarray, size: int) -> dict[str, np.ndarray]:
-        requests = self._requests_for(size)
-        request = requests.get()
-        try:
-            outputs = request.infer([np.resize(pixels, (size, *pixels.shape[1:]))], share_inputs=True)
-        finally:
-            requests.put(request)
+        with self._free_cores:
+            copy = self._take(size)
+            outputs = copy.request.infer([np.resize(pixels, (size, *pixels.shape[1:]))], share_inputs=True)
+            self._idle[size].append(copy)
         return {name: values[: len(pixels)] for port, values in outputs.items() for name in port.get_names()}
