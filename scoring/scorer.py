@@ -16,7 +16,7 @@ from ..models.runtime.choice import Device, Precision
 from .cores import usable_cores
 from .engine import OWN_ROW, Engine, views_of
 from .lineup import Lineup, Location, Locations
-from .loader import Loader, Task
+from .loader import Loaded, Loader, Task
 from .schema import is_bookkeeping
 from .stages import SALIENCY, matrix
 
@@ -70,14 +70,25 @@ class Scorer:
         many = [photos] if isinstance(photos, str | os.PathLike | bytes | Image.Image) else photos
         tasks = (replace(_task(photo), row=position) for position, photo in enumerate(many))
         count = len(many) if isinstance(many, list | tuple) else None
-        results = {}
-        for rows in self.run(tasks, count):
-            results.update(zip(rows[OWN_ROW].to_pylist(), self._results(rows), strict=True))
-        return [results[position] for position in range(len(results))]
+        return self._in_order(self.run(tasks, count))
+
+    def load(self, photo: PhotoInput) -> Loaded:
+        """With `score_loaded`, the server's way in: it decodes each photo alone, and batches those that are ready."""
+        return next(self._loader.load([_task(photo)]))
+
+    def score_loaded(self, photos: Iterable[Loaded]) -> list[Result]:
+        numbered = (replace(item, task=replace(item.task, row=position)) for position, item in enumerate(photos))
+        return self._in_order(self._engine.run(numbered))
 
     def run(self, tasks: Iterable[Task], count: int | None = None) -> Iterator[pa.Table]:
         """The jobs' way in: results as Arrow tables, in no fixed order."""
         return self._engine.run(self._loader.load(tasks), count)
+
+    def _in_order(self, tables: Iterable[pa.Table]) -> list[Result]:
+        results = {}
+        for rows in tables:
+            results.update(zip(rows[OWN_ROW].to_pylist(), self._results(rows), strict=True))
+        return [results[position] for position in range(len(results))]
 
     def _results(self, rows: pa.Table) -> Iterator[Result]:
         columns = {name: _values(name, rows[name]) for name in self._columns if name in rows.column_names}

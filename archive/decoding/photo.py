@@ -1,12 +1,13 @@
 """What decoding is asked for, what it gives, and what it refuses."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
 
 from ...errors import PhotoError
 
 MAX_BYTES = 1 << 30
-MAX_PIXELS = 300_000_000
+MAX_PIXELS = int(os.environ.get("PHOTORAY_MAX_MEGAPIXELS") or 300) * 10**6
 
 
 @dataclass(frozen=True)
