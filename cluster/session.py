@@ -31,6 +31,18 @@ def chosen_cluster(option: str | None) -> str | None:
 @contextlib.contextmanager
 def connected(address: str, cores: int) -> Iterator[None]:
     """Joins `address`, or starts a cluster with `cores` for LOCAL. A connection the caller has made is used as is."""
+    with _session(address, cores, show_logs=False):
+        hush()
+        yield
+
+
+def own_cluster(cores: int) -> contextlib.AbstractContextManager[None]:
+    """For a server: what its actors log comes to this process's stderr."""
+    return _session(LOCAL, cores, show_logs=True)
+
+
+@contextlib.contextmanager
+def _session(address: str, cores: int, show_logs: bool) -> Iterator[None]:
     with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if address == LOCAL else {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
         warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
@@ -38,15 +50,13 @@ def connected(address: str, cores: int) -> Iterator[None]:
 
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # restarts have no named parameter yet
         if ray.is_initialized():
-            hush()
             yield
             return
         try:
             if address == LOCAL:
-                _start(cores)
+                _start(cores, show_logs)
             else:
                 _join(address)
-            hush()
             yield
         finally:
             started = _ray_processes() if address == LOCAL else []
@@ -54,6 +64,19 @@ def connected(address: str, cores: int) -> Iterator[None]:
             for process in started:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
+
+
+def keep_replica_on_node_address() -> None:
+    """Called as a Serve replica starts. Its gRPC server would listen on every interface, even in a loopback cluster."""
+    import ray
+    from ray._common import tls_utils
+    from ray.serve._private import replica
+
+    host = ray.util.get_node_ip_address()
+    address = f"[{host}]:0" if ":" in host else f"{host}:0"
+    mock.patch.object(
+        replica, "add_port_to_grpc_server", lambda server, _: tls_utils.add_port_to_grpc_server(server, address)
+    ).start()
 
 
 def _ray_processes() -> list[psutil.Process]:
@@ -72,7 +95,7 @@ def hush() -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def _start(cores: int) -> None:
+def _start(cores: int, show_logs: bool) -> None:
     import ray
     from ray._private import node, ray_constants
 
@@ -82,14 +105,14 @@ def _start(cores: int) -> None:
         # The dashboard's process asks cloud metadata addresses where it runs, even when it is switched off.
         mock.patch.object(node.Node, "start_api_server"),
         mock.patch.object(node.Node, "start_monitor"),
-        mock.patch.object(node.Node, "start_log_monitor"),
+        contextlib.nullcontext() if show_logs else mock.patch.object(node.Node, "start_log_monitor"),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
     ):
         ray.init(
             LOCAL,
             num_cpus=cores,
             include_dashboard=False,
-            log_to_driver=False,
+            log_to_driver=show_logs,
             logging_level=logging.CRITICAL,
             _node_ip_address="127.0.0.1",
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 # Cores in one actor share a copy of the model; beyond this, its one Python thread starts to limit them.
-_MOST_CORES_PER_ACTOR = 8
+MOST_CORES_PER_ACTOR = 8
 _MEMORY_PER_ACTOR = 1 << 30
 _DECODING_CORES_PER_GPU = 64  # an upper bound for the autoscaler; decoding is what limits a GPU
 
@@ -46,7 +46,7 @@ def _cpu_pool(nodes: Sequence[Node], most: int | None) -> Pool:
     def fits(cores: int) -> int:
         return sum(int(min(node.cores // cores, max(1, node.memory / _MEMORY_PER_ACTOR))) for node in nodes)
 
-    cores = max(range(1, _MOST_CORES_PER_ACTOR + 1), key=lambda cores: (fits(cores) * cores, cores)) if fits(1) else 1
+    cores = max(range(1, MOST_CORES_PER_ACTOR + 1), key=lambda cores: (fits(cores) * cores, cores)) if fits(1) else 1
     now = max(1, fits(cores))
     # One actor is enough to go on with, so a busy cluster or a lost node never stalls the job.
     return Pool(1, most or now, min(now, most or now), cores)

@@ -66,14 +66,9 @@ def archive(tmp_path_factory):
 
 @pytest.fixture
 def other_head(tmp_path):
-    """A model that ranks photos the opposite way, and knows no spread."""
-    from photoray.models.model import Model, shipped
-    from photoray.scoring.lineup import save_model
+    from pictures import contrary_head
 
-    weights = shipped("aesthetics").weights
-    flipped = {"mean.weight": -weights["mean.weight"], "mean.bias": 11 - weights["mean.bias"]}
-    save_model(Model(shipped("aesthetics").card, flipped), str(tmp_path / "contrary"))
-    return tmp_path / "contrary"
+    return contrary_head(tmp_path / "contrary")
 
 
 @pytest.fixture(scope="module")

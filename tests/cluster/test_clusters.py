@@ -9,23 +9,20 @@ from functools import partial
 import psutil
 import pytest
 
-from programs import finish, photoray, results, row_count, start, wait_for, wait_for_rows, with_startup_code
+from programs import (
+    WATCH_NETWORK,
+    finish,
+    photoray,
+    results,
+    row_count,
+    start,
+    wait_for,
+    wait_for_rows,
+    with_startup_code,
+)
 from s3_servers import free_port
 
 pytestmark = pytest.mark.slow
-# Refuses, and records, any attempt by any Python process to reach beyond loopback.
-WATCH_NETWORK = """
-import os, sys
-def watch(event, arguments):
-    address = {"socket.connect": 1, "socket.sendto": 1, "socket.getaddrinfo": 0}.get(event)
-    if address is None or (address and not isinstance(arguments[1], tuple)):
-        return
-    host = arguments[1][0] if address else arguments[0]
-    if host not in (None, "", "localhost", "::1", "0.0.0.0") and not str(host).startswith("127."):
-        print(event, host, sys.orig_argv, file=open(os.environ["NETWORK_LOG"], "a"))
-        raise OSError("beyond loopback")
-sys.addaudithook(watch)
-"""
 
 
 def hosts(raylet, actor):

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from photoray.models.model import Model, shipped
 from photoray.pipelines.samples import sample_photos
+from photoray.scoring.lineup import save_model
 
 DATA = Path(os.environ.get("PHOTORAY_DATA") or Path(__file__).parents[3] / "shared" / "data")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are absent; set PHOTORAY_DATA")
@@ -43,4 +45,12 @@ def fill(folder, count, start=0):
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(start, start + count):
         (folder / f"{number:03}.jpg").write_bytes(jpeg(number))
+    return folder
+
+
+def contrary_head(folder):
+    """A model that ranks photos the opposite way, and knows no spread."""
+    weights = shipped("aesthetics").weights
+    flipped = {"mean.weight": -weights["mean.weight"], "mean.bias": 11 - weights["mean.bias"]}
+    save_model(Model(shipped("aesthetics").card, flipped), str(folder))
     return folder

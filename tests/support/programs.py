@@ -11,6 +11,20 @@ import psutil
 
 from photoray.archive.table.table import Table
 
+# Refuses, and records, any attempt by any Python process to reach beyond loopback.
+WATCH_NETWORK = """
+import os, sys
+def watch(event, arguments):
+    address = {"socket.connect": 1, "socket.sendto": 1, "socket.getaddrinfo": 0}.get(event)
+    if address is None or (address and not isinstance(arguments[1], tuple)):
+        return
+    host = arguments[1][0] if address else arguments[0]
+    if host not in (None, "", "localhost", "::1", "0.0.0.0") and not str(host).startswith("127."):
+        print(event, host, sys.orig_argv, file=open(os.environ["NETWORK_LOG"], "a"))
+        raise OSError("beyond loopback")
+sys.addaudithook(watch)
+"""
+
 
 def start(*arguments, env=None, cwd=None):
     """The process, with a `mark` that everything it starts inherits."""
@@ -66,7 +80,7 @@ def with_startup_code(folder, code):
     """An environment in which every Python process runs `code` first."""
     folder.mkdir(exist_ok=True)
     (folder / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": str(folder)}
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
 
 
 def row_count(table):

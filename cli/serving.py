@@ -1,0 +1,53 @@
+"""`photoray serve` and `photoray fetch`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from .. import defaults
+from .options import Device, Precision, option
+from .output import note, short
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    table: Annotated[
+        str | None, option("table", f"The table to browse and search; by default ./{defaults.TABLE}, if it is there.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, option("model", "A model from `photoray train`, or 'shipped', in place of the table's.")
+    ] = None,
+    vocabulary: Annotated[
+        str | None, option("vocabulary", "A YAML file of label sets, or 'shipped', in place of the table's.")
+    ] = None,
+    host: Annotated[str, option("host", "Any but loopback needs PHOTORAY_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, option("port", "The port to listen on.", min=1, max=65535)] = 8000,
+    allow: Annotated[
+        list[str] | None, option("allow", "A folder or URL below which clients may name photos. May be repeated.")
+    ] = None,
+    label: Annotated[bool, option("label", "Also deploy the models of /v1/label.")] = False,
+    ask: Annotated[bool, option("ask", "Also deploy the model of /v1/ask.")] = False,
+    precision: Precision = "auto",
+    device: Device = "auto",
+) -> None:
+    """Serve the models over HTTP, and with a table its search and gallery."""
+    from ..serve.local import serve_here
+    from ..serve.settings import Settings
+
+    table = defaults.TABLE if table is None and os.path.isdir(defaults.TABLE) else table
+    settings = Settings(
+        table=table,
+        model=tuple(model or ()),
+        vocabulary=vocabulary,
+        precision=precision,
+        device=device,
+        label=label,
+        ask=ask,
+        allow=tuple(allow or ()),
+    )
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    what = f"the models and {short(table)}" if table else "the models"
+    serve_here(settings, host, port, lambda: note(f"Serving {what} at {url}. Ctrl-C stops."))

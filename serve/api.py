@@ -1,0 +1,58 @@
+"""The FastAPI application. It knows nothing of Ray, so plain objects can stand behind it."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+
+from .access import Access
+from .inference import Models, inference_routes
+from .limiter import Limiter
+from .problems import MEANINGS, Problem, use_one_error_format
+from .schemas import Health
+from .settings import Limits, Tokens
+from .uris import AllowedUris
+
+
+async def _always_ready() -> None:
+    pass
+
+
+def create_app(
+    models: Models,
+    *,
+    allow: tuple[str, ...] = (),
+    tokens: Tokens | None = None,
+    limits: Limits | None = None,
+    check_ready: Callable[[], Awaitable[None]] = _always_ready,
+) -> FastAPI:
+    limits = limits or Limits()
+    app = FastAPI(
+        title="photoray",
+        summary="Scores, labels and searches photos.",
+        version=version("photoray"),
+        responses={code: {"model": Problem, "description": meaning} for code, meaning in MEANINGS.items()},
+        generate_unique_id_function=lambda route: route.name,
+        # These pages would load scripts from a CDN into the origin that holds the gallery's token.
+        docs_url=None,
+        redoc_url=None,
+    )
+    use_one_error_format(app)
+    app.add_middleware(Limiter, limits)
+    app.add_middleware(Access, tokens or Tokens())
+
+    @app.get("/healthz", tags=["probes"])
+    async def alive() -> Health:
+        """Whether the server answers."""
+        return Health(status="ok")
+
+    @app.get("/readyz", tags=["probes"])
+    async def ready() -> Health:
+        """Whether a photo would be scored."""
+        await check_ready()
+        return Health(status="ok")
+
+    bearer = [Depends(HTTPBearer(auto_error=False))]  # for OpenAPI; Access does the checking
+    app.include_router(inference_routes(models, AllowedUris(allow, limits), limits), dependencies=bearer)
+    return app

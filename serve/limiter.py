@@ -1,0 +1,96 @@
+"""The limits on body, queue and time. Every request gets an answer, whatever happens behind."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .access import PROXY_HEALTH, is_open
+from .problems import Refusal, response_to
+from .settings import Limits
+
+_LARGEST_UPLOADS_AT_ONCE = 8
+_BUSY = "The server is busy. Try again shortly."
+
+
+class Limiter:
+    """ASGI middleware. It refuses before reading the body where it can, so that overload costs little."""
+
+    def __init__(self, app: ASGIApp, limits: Limits) -> None:
+        self._app, self._limits = app, limits
+        self._requests = self._bytes = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] == PROXY_HEALTH:
+            return await self._app(scope, receive, send)
+        reply = _Reply(send, self._limits.request_seconds)
+        try:
+            async with reply.timer, self._admitted(Request(scope, receive)) as replay:
+                await self._app(scope, replay, reply.send)
+            # Serve's proxy swallows a cancellation, and says nothing when its replica dies.
+            if not reply.started:
+                raise TimeoutError if reply.timer.expired() else Refusal(503, "The server is starting. Try again.")
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if reply.started:
+                raise
+            await response_to(error)(scope, receive, send)
+
+    @contextlib.asynccontextmanager
+    async def _admitted(self, request: Request) -> AsyncIterator[Receive]:
+        """Holds a place in the queue and reads the body, which it then gives as one message."""
+        queued = not is_open(request.scope)  # probes must pass a full queue, and so may bring no body
+        self._check_size(int(request.headers.get("content-length", 0)), queued)
+        if queued and self._requests >= self._limits.max_queue:
+            raise Refusal(429, _BUSY)
+        chunks: list[bytes] = []
+        size = 0
+        self._requests += queued
+        try:
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                size += len(chunk)
+                self._bytes += len(chunk)
+                self._check_size(size, queued)
+                if chunk and self._bytes > _LARGEST_UPLOADS_AT_ONCE * self._limits.max_bytes:
+                    raise Refusal(429, _BUSY)
+            unsent = [{"type": "http.request", "body": b"".join(chunks)}]
+            chunks.clear()
+
+            async def replay() -> Message:
+                return unsent.pop() if unsent else await request.receive()
+
+            yield replay
+        finally:
+            self._requests -= queued
+            self._bytes -= size
+
+    def _check_size(self, size: int, may_have_body: bool) -> None:
+        limit = self._limits.max_upload_mb if may_have_body else 0
+        if size > limit << 20:
+            raise Refusal(413, f"The body is larger than the limit of {limit} MB.")
+
+
+class _Reply:
+    """The time limit holds until the answer starts, and then for each part that the client is slow to take."""
+
+    def __init__(self, send: Send, seconds: float) -> None:
+        self._send, self._seconds = send, seconds
+        self.timer, self.started, self._dropped = asyncio.timeout(seconds), False, False
+
+    async def send(self, message: Message) -> None:
+        self._dropped = self._dropped or _is_serves_own_error(message)
+        if not self._dropped and not self.timer.expired():
+            self.started = True
+            self.timer.reschedule(asyncio.get_running_loop().time() + self._seconds)
+            await self._send(message)
+            self.timer.reschedule(None)
+
+
+def _is_serves_own_error(message: Message) -> bool:
+    """Until the application is up, the proxy answers in plain text."""
+    return message.get("status") in (404, 503) and "json" not in Headers(raw=message["headers"]).get("content-type", "")

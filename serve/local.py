@@ -1,0 +1,91 @@
+"""`photoray serve`: the application on a Ray cluster of its own, on this machine."""
+
+import contextlib
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from unittest import mock
+
+from ..archive.storage import canonical
+from ..archive.table.table import Table
+from ..cluster.session import own_cluster
+from ..cluster.sizing import MOST_CORES_PER_ACTOR
+from ..errors import PhotorayError, UsageError
+from ..models.runtime.choice import choose_runtime, gpu_count
+from ..scoring.cores import usable_cores
+from ..scoring.scorer import Scorer
+from . import proxy
+from .access import is_loopback
+from .served import lineup_for
+from .settings import Limits, Settings, Tokens
+from .uris import AllowedUris
+
+_RAY_SETTINGS = {
+    "RAY_automatic_object_spilling_enabled": "0",  # uploads pass through Ray's shared memory, and must not reach a disk
+    "RAY_DEDUP_LOGS": "0",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",  # at ten rounds a second, the controller takes time from the models
+}
+
+
+def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], None]) -> None:
+    """Serves until Ctrl-C or SIGTERM, and then lets the running requests finish."""
+    if not Tokens.from_environment() and not is_loopback(host):
+        raise UsageError(f"To serve on {host}, set PHOTORAY_TOKEN or PHOTORAY_SCORING_TOKEN to a secret.")
+    Limits.from_environment()
+    _check_address(host, port)
+    settings = _fitted(settings)
+    _check_models(settings)
+    # The models take turns on the same cores, so Ray is told of enough for each.
+    cores = usable_cores() * (1 + settings.label + settings.ask) + settings.max_replicas
+    with (
+        mock.patch.dict(os.environ, _RAY_SETTINGS | proxy.ENVIRONMENT),
+        own_cluster(cores),
+    ):
+        from ray import serve
+
+        from .application import LOGGING, build
+
+        serve.start(http_options={"host": host, "port": port}, logging_config=LOGGING)
+        try:
+            serve.run(build(dict(settings)), name="photoray")
+        except RuntimeError as error:
+            raise PhotorayError(f"The server did not start: {str(error).strip().splitlines()[-1]}") from error
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with contextlib.suppress(KeyboardInterrupt):
+            announce()
+            threading.Event().wait()
+        serve.delete("photoray")
+
+
+def _check_address(host: str, port: int) -> None:
+    """Serve would silently share the port with another server."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise PhotorayError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
+
+
+def _fitted(settings: Settings) -> Settings:
+    """Sized to this machine: a replica for each GPU, or for each eight cores, started as the load grows."""
+    device, cores = choose_runtime(settings.precision, settings.device).device, usable_cores()
+    replicas = gpu_count(device) or -(-cores // MOST_CORES_PER_ACTOR)
+    return settings.model_copy(
+        update={
+            "table": settings.table and canonical(settings.table),
+            "allow": tuple(AllowedUris(settings.allow).prefixes),
+            "device": device,
+            "cores": max(1, cores // replicas),
+            "max_replicas": replicas,
+        }
+    )
+
+
+def _check_models(settings: Settings) -> None:
+    """Here a fault gets a plain message, and a first download shows its progress."""
+    if settings.table:
+        Table(settings.table).latest()
+    lineup = lineup_for(settings)
+    if settings.device == "cpu":
+        Scorer(lineup, None, settings.precision, "cpu").close()

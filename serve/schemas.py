@@ -1,0 +1,91 @@
+"""The answers' types. A photo's fields follow from the columns that the stages declare."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import pyarrow as pa
+from pydantic import BaseModel, Field, create_model
+
+from ..scoring.lineup import Lineup
+from ..scoring.schema import is_bookkeeping
+from .problems import Problem
+from .submissions import Uri
+
+_EXAMPLE = {
+    "status": "ok",
+    "aesthetic": 6.8412,
+    "aesthetic_sd": 2.3175,
+    "quality": 7.4021,
+    "subject": "landscape",
+    "subject_confidence": 0.9134,
+    "width": 4032,
+    "height": 3024,
+}
+
+
+class Versioned(BaseModel):
+    model_version: str = Field(description="Changes with any model behind the result", examples=["3f9c0a17be42"])
+    precision: str = Field(description="The device and number formats", examples=["cpu-int8-bf16-merged"])
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"X-Model-Version": self.model_version, "X-Precision": self.precision}
+
+
+class _Open(BaseModel, extra="allow"):
+    """Your own vocabularies add columns."""
+
+
+def _python_type(kind: pa.DataType) -> Any:
+    if pa.types.is_struct(kind):
+        fields: dict[str, Any] = {field.name: (_python_type(field.type) | None, None) for field in kind}
+        return create_model("_".join(fields), **fields)
+    if pa.types.is_nested(kind):
+        return list[_python_type(kind.value_type)]
+    plain = {"is_floating": float, "is_integer": int, "is_boolean": bool, "is_timestamp": datetime, "is_string": str}
+    return next(python for test, python in plain.items() if getattr(pa.types, test)(kind))
+
+
+def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
+    fields: dict[str, Any] = {
+        column.name: (
+            _python_type(column.type) | None,
+            Field(
+                None,
+                description=(column.metadata or {}).get(b"description", b"").decode(),
+                examples=[_EXAMPLE[column.name]] if column.name in _EXAMPLE else None,
+            ),
+        )
+        for column in lineup.schema
+        if not is_bookkeeping(column.name) and (column.name == "embedding" or not is_vector(column.type))
+    }
+    return create_model(name, __base__=(*bases, _Open), **fields)
+
+
+def is_vector(kind: pa.DataType) -> bool:
+    return pa.types.is_fixed_size_list(kind)
+
+
+Scored = _record("Scored", Lineup(), Versioned)
+Labelled = _record("Labelled", Lineup(), Versioned)
+Row = _record("Row", Lineup())
+
+
+class Saliency(Versioned):
+    width: int = Field(description="Of the upright photo, which the map covers")
+    height: int
+    saliency: list[list[float]] = Field(description="Rows from the top; 1 at the peak", examples=[[[0.1, 1.0]]])
+
+
+class Bulk(BaseModel, extra="forbid"):
+    uris: Annotated[list[Uri], Field(min_length=1)]
+    label: bool = Field(default=False, description="Add the columns of `/v1/label`")
+    embedding: bool = False
+
+
+class FailedPhoto(Problem):
+    uri: str
+
+
+class Health(BaseModel):
+    status: str = Field(examples=["ok"])

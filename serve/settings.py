@@ -1,0 +1,83 @@
+"""What to serve, to whom, and within which limits."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
+
+from ..errors import UsageError
+from ..models.runtime.choice import Device, Precision
+
+_SHORTEST_TOKEN = 16
+
+
+class _Options(BaseModel, frozen=True, extra="forbid"):
+    @classmethod
+    def from_environment(cls, **chosen: object) -> Self:
+        """What is not chosen comes from its PHOTORAY_* variable, as on the command line."""
+        found = {
+            name: text.split() if isinstance(option.default, tuple) else text
+            for name, option in cls.model_fields.items()
+            if (text := os.environ.get(f"PHOTORAY_{name.upper()}"))
+        }
+        try:
+            return cls.model_validate(found | chosen)
+        except ValidationError as error:
+            name, reason = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
+            raise UsageError(f"{name if name in chosen else f'PHOTORAY_{name.upper()}'}: {reason}.") from error
+
+
+class Settings(_Options, frozen=True):
+    """The `args` of a Serve config. Ray logs them, so the tokens are not among them."""
+
+    table: str | None = None
+    model: tuple[str, ...] = ()
+    vocabulary: str | None = None
+    precision: Precision = "auto"
+    device: Device = "auto"  # only "cuda" asks Ray for GPUs
+    label: bool = False
+    ask: bool = False
+    allow: tuple[str, ...] = ()
+    cores: PositiveInt = 1  # of each model replica
+    min_replicas: PositiveInt = 1
+    max_replicas: PositiveInt = 1
+
+
+class Limits(_Options, frozen=True):
+    """Only variables set these, since nothing else reaches Serve's proxy."""
+
+    max_upload_mb: PositiveInt = 64
+    max_megapixels: PositiveInt = 120
+    max_bulk: PositiveInt = 1000
+    max_queue: PositiveInt = 64
+    request_seconds: PositiveFloat = 30
+
+    @property
+    def max_bytes(self) -> int:
+        return self.max_upload_mb << 20
+
+
+@dataclass(frozen=True)
+class Tokens:
+    full: str | None = field(default=None, repr=False)
+    scoring: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        full, scoring = _token("PHOTORAY_TOKEN"), _token("PHOTORAY_SCORING_TOKEN")
+        if full and full == scoring:
+            raise UsageError("PHOTORAY_SCORING_TOKEN must differ from PHOTORAY_TOKEN, or it could browse too.")
+        return cls(full, scoring)
+
+    def __bool__(self) -> bool:
+        return bool(self.full or self.scoring)
+
+
+def _token(variable: str) -> str | None:
+    if variable not in os.environ:
+        return None
+    token = os.environ[variable].strip()
+    if len(token) < _SHORTEST_TOKEN or not token.isascii():
+        raise UsageError(f"{variable} must be {_SHORTEST_TOKEN} or more ASCII characters. Try `openssl rand -hex 32`.")
+    return token

@@ -1,0 +1,87 @@
+"""The ways to send a photo: as the body, as a multipart file, or by URI."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Query, Request
+from pydantic import BaseModel, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from ..errors import UsageError
+from .problems import Refusal, problem_of
+from .uris import AllowedUris
+
+URI_EXAMPLE, QUESTION_EXAMPLE = "s3://photos/2026/harbour.jpg", "How is the light?"
+Uri = Annotated[str, Field(min_length=1, max_length=4096, examples=[URI_EXAMPLE])]
+Question = Annotated[str, Field(min_length=1, max_length=500, examples=[QUESTION_EXAMPLE])]
+_LARGEST_JSON = 1 << 16
+
+
+class _Fields(BaseModel, extra="forbid"):
+    uri: Uri | None = None
+    question: Question | None = None
+
+
+class _FormInMemory(MultiPartParser):
+    spool_max_size = 0  # no bound; Starlette would move a large upload to a temporary file
+
+
+@dataclass(frozen=True)
+class Submission:
+    photo: bytes
+    uri: str | None
+    question: str | None
+
+
+class Submissions:
+    """A FastAPI dependency."""
+
+    def __init__(self, uris: AllowedUris) -> None:
+        self._uris = uris
+
+    async def __call__(
+        self, request: Request, uri: Annotated[Uri | None, Query(description="In place of an upload")] = None
+    ) -> Submission:
+        try:
+            uploads, fields = await _contents(request)
+        except ValidationError as error:
+            raise Refusal(422, problem_of(error).error) from error
+        uri = uri or fields.uri
+        if len(uploads) + bool(uri) != 1:
+            raise UsageError("Send exactly one photo: as the body, as a multipart file, or by `uri`.")
+        photo = await run_in_threadpool(self._uris.read, uri) if uri else uploads[0]
+        return Submission(photo, uri, fields.question)
+
+
+async def _contents(request: Request) -> tuple[list[bytes], _Fields]:
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind == "multipart/form-data":
+        try:
+            form = await _FormInMemory(request.headers, request.stream(), max_files=1, max_fields=8).parse()
+        except (MultiPartException, ValueError) as error:
+            raise UsageError(f"The form cannot be read: {error}") from error
+        texts = {name: value for name, value in form.items() if isinstance(value, str)}
+        files = [value.file.read() for _, value in form.multi_items() if not isinstance(value, str)]
+        return files, _Fields.model_validate(texts)
+    body = await request.body()
+    if kind == "application/json" and body:
+        if len(body) > _LARGEST_JSON:
+            raise UsageError("The body is too long for JSON. Send a photo with another Content-Type.")
+        return [], _Fields.model_validate_json(body)
+    return [body] if body else [], _Fields()
+
+
+def documented_body(**texts: str) -> dict[str, Any]:
+    """What OpenAPI says of a body that FastAPI does not read itself. `texts` are examples of further fields."""
+    file = {"type": "string", "format": "binary"}
+
+    def fields(**examples: str) -> dict[str, Any]:
+        return {name: {"type": "string", "examples": [text]} for name, text in (examples | texts).items()}
+
+    schemas = {
+        "application/octet-stream": file,
+        "multipart/form-data": {"type": "object", "properties": {"file": file, **fields()}, "required": ["file"]},
+        "application/json": {"type": "object", "properties": fields(uri=URI_EXAMPLE), "required": ["uri"]},
+    }
+    return {"requestBody": {"content": {kind: {"schema": schema} for kind, schema in schemas.items()}}}

@@ -1,0 +1,68 @@
+"""photoray's HTTP application: around plain objects, or as `photoray serve`."""
+
+import asyncio
+import contextlib
+import signal
+import threading
+
+import httpx2
+from fastapi.testclient import TestClient
+
+from photoray.scoring.scorer import Result
+from photoray.serve.api import create_app
+from photoray.serve.inference import Models
+from programs import start, wait_for
+from s3_servers import free_port
+
+FULL, SCORING = "the-full-token-for-tests", "the-scoring-token-for-tests"
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def served(scorer):
+    """A Scorer as the application calls it."""
+
+    async def score(photo):
+        loaded = await asyncio.to_thread(scorer.load, photo)
+        if loaded.error:
+            raise loaded.error
+        (result,) = await asyncio.to_thread(scorer.score_loaded, [loaded])
+        return Result({**result, "model_version": "test", "precision": result.runtime})
+
+    return score
+
+
+def client_of(app, address="127.0.0.1"):
+    return TestClient(app, "http://localhost:8000", client=(address, 50000))
+
+
+def plain_client(scorer, **options):
+    """`options` are those of `create_app`."""
+    return client_of(create_app(Models(served(scorer)), **options))
+
+
+def refusal(response, code):
+    """The reason, after checking the one error format."""
+    assert response.status_code == code, response.text
+    problem = response.json()
+    assert problem == {"status": "error", "code": code, "error": problem["error"]}
+    return problem["error"]
+
+
+@contextlib.contextmanager
+def running_server(*options, env=None):
+    """A client with the full token, the server's `process`, and the lines of its `log`."""
+    port, tokens = free_port(), {"PHOTORAY_TOKEN": FULL, "PHOTORAY_SCORING_TOKEN": SCORING}
+    process, log = start("serve", "--port", port, *options, env=tokens | (env or {})), []
+    threading.Thread(target=lambda: [log.append(line) for line in process.stderr], daemon=True).start()
+    try:
+        wait_for(lambda: process.poll() is not None or any(line.startswith("Serving") for line in log), 400)
+        assert process.poll() is None, "".join(log)
+        with httpx2.Client(base_url=f"http://127.0.0.1:{port}", headers=bearer(FULL), timeout=120) as client:
+            client.process, client.log = process, log
+            yield client
+    finally:
+        process.send_signal(signal.SIGTERM)
+        process.wait(90)
