@@ -1,30 +1,92 @@
-"""SigLIP 2's text tower. Only new vocabularies and training need it."""
+"""SigLIP 2's text tower, built for OpenVINO straight from the checkpoint, which needs neither torch nor a cache.
+
+The checkpoint is mapped, not read: of its 790 MB token table, a text touches only its own rows.
+"""
 
 import functools
-import logging
+import json
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import open_clip
-import torch
 
-from .checkpoint import checkpoint_folder
+from ...errors import PhotorayError
+from ..runtime.cpu import BUILDING, core, ov
+from .checkpoint import WEIGHTS_FILE, WIDTH, checkpoint_folder
+from .tokens import LENGTH, tokenize
+
+_HEADS, _DEPTH = 12, 12
+# In fp32, so that a text gives the same vector on every machine.
+_SETTINGS = {
+    "INFERENCE_PRECISION_HINT": "f32",
+    "NUM_STREAMS": 1,
+    "ENABLE_HYPER_THREADING": True,
+    "ENABLE_CPU_PINNING": False,
+}
+_running = threading.Lock()
+ops = ov.opset13
 
 
 @functools.cache
-def _load() -> tuple[Any, Any]:
-    name = f"local-dir:{checkpoint_folder(with_text=True)}"
-    logging.getLogger("transformers").setLevel(logging.ERROR)
-    return open_clip.create_model(name, require_pretrained=True).eval(), open_clip.get_tokenizer(name)
+def _weights() -> dict[str, np.ndarray]:
+    path = checkpoint_folder() / WEIGHTS_FILE
+    try:
+        file = np.memmap(path, mode="c")
+        start = 8 + int(file[:8].view("<u8")[0])
+        return {
+            name.removeprefix("text."): file[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
+            for name, entry in json.loads(file[8:start].tobytes()).items()
+            if name.startswith(("text.", "logit_"))
+        }
+    except (OSError, ValueError) as error:
+        raise PhotorayError(f"{path} is damaged ({error}). Delete it and download it again.") from error
+
+
+def _constant(name: str) -> Any:
+    return ops.constant(_weights()[name], shared_memory=True)
+
+
+def _linear(tokens: Any, name: str) -> Any:
+    return ops.matmul(tokens, _constant(f"{name}weight"), False, True) + _constant(f"{name}bias")
+
+
+def _norm(tokens: Any, name: str) -> Any:
+    return ops.mvn(tokens, [-1], True, 1e-6, "inside_sqrt") * _constant(f"{name}weight") + _constant(f"{name}bias")
+
+
+def _block(tokens: Any, name: str) -> Any:
+    projected = _linear(_norm(tokens, f"{name}ln_1."), f"{name}attn.in_proj_")
+    by_head = ops.transpose(ops.reshape(projected, [LENGTH, 3, _HEADS, -1], False), [1, 2, 0, 3])
+    mixed = ops.scaled_dot_product_attention(*ops.split(by_head, 0, 3).outputs())
+    tokens += _linear(ops.reshape(ops.transpose(mixed, [0, 2, 1, 3]), [LENGTH, WIDTH], False), f"{name}attn.out_proj.")
+    hidden = ops.gelu(_linear(_norm(tokens, f"{name}ln_2."), f"{name}mlp.c_fc."), "tanh")
+    return tokens + _linear(hidden, f"{name}mlp.c_proj.")
+
+
+@functools.cache
+def _tower() -> ov.InferRequest:
+    embedded = ops.parameter([LENGTH, WIDTH], np.float32)
+    tokens = embedded + _constant("positional_embedding")
+    for index in range(_DEPTH):
+        tokens = _block(tokens, f"transformer.resblocks.{index}.")
+    pooled = _linear(_norm(ops.gather(tokens, [LENGTH - 1], 0), "ln_final."), "text_projection.")
+    graph = ov.Model(pooled, [embedded])  # pyright: ignore[reportGeneralTypeIssues]
+    with BUILDING:
+        return core().compile_model(graph, "CPU", _SETTINGS).create_infer_request()
+
+
+def _embed(text: str) -> np.ndarray:
+    embedded = _weights()["token_embedding.weight"][tokenize(text)]
+    with _running:
+        return _tower().infer([embedded])[0][0]
 
 
 def embed_texts(texts: Sequence[str]) -> np.ndarray:
     """Unit vectors, texts × WIDTH."""
-    model, tokenizer = _load()
-    with torch.inference_mode():
-        return torch.cat([model.encode_text(part, normalize=True) for part in tokenizer(list(texts)).split(32)]).numpy()
+    vectors = np.stack([_embed(text) for text in texts])
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def logit_scale() -> float:
-    return _load()[0].logit_scale.exp().item()
+    return float(np.exp(_weights()["logit_scale"]))
