@@ -3,9 +3,9 @@
 import functools
 
 PHOTO, SHARD, UNKNOWN = "photo", "shard", "unknown"
+_RAW = "dng cr2 cr3 crw nef nrw arw sr2 srf raf orf rw2 rwl pef srw 3fr iiq mrw dcr kdc erf mos x3f"
 _EXTENSIONS = {
-    PHOTO: "jpg jpeg jpe jfif mpo png webp avif heic heif hif jxl jp2 j2k jpf jpx tif tiff gif bmp ppm pgm "
-    "dng cr2 cr3 crw nef nrw arw sr2 srf raf orf rw2 rwl pef srw 3fr iiq mrw dcr kdc erf mos x3f",
+    PHOTO: f"jpg jpeg jpe jfif mpo png webp avif heic heif hif jxl jp2 j2k jpf jpx tif tiff gif bmp ppm pgm {_RAW}",
     SHARD: "tar",
     "sidecars": "xmp aae thm pp3 dop on1 cos json txt xml cls lrv",
     "videos": "mp4 mov m4v avi mkv mts m2ts mpg mpeg webm wmv 3gp flv",
@@ -22,6 +22,10 @@ SIGNATURE_BYTES = 16
 
 def has_photo_extension(name: str) -> bool:
     return _KINDS.get(name.strip().rpartition(".")[2].lower()) == PHOTO
+
+
+def is_raw(name: str) -> bool:
+    return name.rpartition(".")[2].lower() in _RAW.split()
 
 
 @functools.lru_cache(maxsize=1024)
