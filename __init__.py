@@ -5,19 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .errors import PhotorayError
+    from .pipelines.duplicates.groups import duplicates
+    from .pipelines.finding.api import search, similar
+    from .pipelines.finding.finder import Finder
     from .pipelines.score.job import relabel, score
     from .pipelines.score.summary import Summary
     from .scoring.scorer import Result, Scorer
 
-__all__ = ["PhotorayError", "Result", "Scorer", "Summary", "relabel", "score"]
+__all__ = [
+    "Finder",
+    "PhotorayError",
+    "Result",
+    "Scorer",
+    "Summary",
+    "duplicates",
+    "relabel",
+    "score",
+    "search",
+    "similar",
+]
 
 _HOMES = {
+    "Finder": ".pipelines.finding.finder",
     "PhotorayError": ".errors",
     "Result": ".scoring.scorer",
     "Scorer": ".scoring.scorer",
     "Summary": ".pipelines.score.summary",
+    "duplicates": ".pipelines.duplicates.groups",
     "relabel": ".pipelines.score.job",
     "score": ".pipelines.score.job",
+    "search": ".pipelines.finding.api",
+    "similar": ".pipelines.finding.api",
 }
 
 

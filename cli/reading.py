@@ -1,22 +1,23 @@
-"""The commands that read the table."""
+"""The commands that describe the table or hand its results on."""
 
+import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .. import defaults
-from .options import AsJson, TableOption, Where, option
+from .options import AsJson, TableOption, Where
 from .output import note, plural, print_json, print_table, say, short
 
 if TYPE_CHECKING:
     from ..archive.table.table import Table
 
 commands = typer.Typer()
-_SHOWN = 8
+_SHOWN, _BAR = 8, 30
 
 
-def _open_and_warn(location: str) -> "Table":
+def open_and_warn(location: str) -> "Table":
     from ..archive.table.table import Table
     from ..pipelines.queries import stale_rows
 
@@ -44,7 +45,7 @@ def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None
         if len(counts) > _SHOWN:
             say(f"{'':13}and {len(counts) - _SHOWN:,} more")
     if state.percentiles:
-        say()
+        _print_histograms(state.histograms)
         rows = [[name, *(f"{value:.2f}" for value in values.values())] for name, values in state.percentiles.items()]
         print_table(["Percentile", *map(str, state.percentiles["aesthetic"])], rows)
     custom = [f"{stage} {model}" for stage, model in state.models.items() if model != "shipped"]
@@ -59,30 +60,17 @@ def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None
     say(f"Can roll back to before: {', '.join(state.restore_points) or 'no run'}")
 
 
-@commands.command()
-def top(
-    table: TableOption = defaults.TABLE,
-    limit: Annotated[int, typer.Option("--limit", "-n", envvar="PHOTORAY_LIMIT", min=1, help="How many photos.")] = 10,
-    by: Annotated[str, option("by", "The column to rank by.")] = "aesthetic",
-    worst: Annotated[bool, option("worst", "Lowest first.")] = False,
-    where: Where = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the best photos."""
-    from ..pipelines import queries
-
-    rows = queries.top(_open_and_warn(table), limit, by, worst, where).to_pylist()
-    if as_json:
-        print_json(rows)
-    elif not rows:
-        note("No photo matches.")
-    else:
-        columns = list(dict.fromkeys([by, "aesthetic", "quality", "subject"]))
-        print_table([*columns, "photo"], [[*(_cell(row[name]) for name in columns), short(row["uri"])] for row in rows])
-
-
-def _cell(value: object) -> str:
-    return f"{value:.2f}" if isinstance(value, float) else "-" if value is None else str(value)
+def _print_histograms(histograms: dict[str, dict[float, int]]) -> None:
+    for name, counts in histograms.items():
+        total = left = sum(counts.values())
+        edges = [edge for edge, count in counts.items() if count]
+        say(f"\n{name.capitalize():{_BAR + 14}}Photos  This or better")
+        for edge, count in counts.items():
+            if edges[0] <= edge <= edges[-1]:
+                bar = "█" * math.ceil(_BAR * count / max(counts.values()))
+                say(f"{edge:7.1f}  {bar:{_BAR}}{count:11,}{left / total:16.1%}")
+                left -= count
+    say()
 
 
 @commands.command()
@@ -94,4 +82,16 @@ def export(
     """Write the rows to a file. Error rows are included and missing ones are not; Parquet has the vectors too."""
     from ..pipelines import export as exporting
 
-    say(f"Wrote {plural(exporting.export(_open_and_warn(table), out, where), 'row')} to {out}.")
+    say(f"Wrote {plural(exporting.export(open_and_warn(table), out, where), 'row')} to {out}.")
+
+
+@commands.command()
+def report(
+    out: Annotated[str, typer.Argument(help="An .html file, local or remote.")], table: TableOption = defaults.TABLE
+) -> None:
+    """Write one self-contained page: distributions, notable photos, label counts and errors."""
+    from ..archive.table.table import Table
+    from ..pipelines.report.report import write_report
+
+    write_report(Table(table), out)
+    say(f"Wrote {out}.")

@@ -30,15 +30,18 @@ def _parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
             writer.write_batch(batch)
 
 
-def _as_text(values: pa.Array) -> pa.Array:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+def _as_cells(values: pa.Array) -> pa.Array:
+    """A list becomes JSON. Text that starts like a formula gets an apostrophe, or a spreadsheet would run it."""
+    if pa.types.is_nested(values.type):
+        return pa.array([None if value is None else to_json(value) for value in values.to_pylist()], pa.string())
     return pc.replace_substring_regex(values, r"^([\t\r]|\s*[=+\-@])", r"'\1") if values.type == pa.string() else values
 
 
 def _csv(path: Path, schema: pa.Schema, batches: Batches) -> None:
+    schema = pa.schema(field.with_type(pa.string()) if pa.types.is_nested(field.type) else field for field in schema)
     with pyarrow.csv.CSVWriter(path, schema) as writer:
         for batch in batches:
-            writer.write_batch(pa.record_batch(list(map(_as_text, batch.columns)), schema))
+            writer.write_batch(pa.record_batch(list(map(_as_cells, batch.columns)), schema))
 
 
 def _json_lines(path: Path, schema: pa.Schema, batches: Batches) -> None:

@@ -1,60 +1,69 @@
-"""Reading the table: its state, and its best photos."""
+"""Reading the table: the rows that match a condition, and its state."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import lance
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..archive.table.history import restore_points
 from ..archive.table.table import Table, plain_reason
 from ..errors import PhotorayError, UsageError
-from ..scoring.schema import HAS_RESULTS, is_bookkeeping
+from ..scoring.schema import FIXED, HAS_RESULTS, is_bookkeeping
 from .remembered import remembered_lineup
 from .runs import recent_summaries
 
-_PERCENTILES = (5, 25, 50, 75, 95)
+_PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)
+_BIN_EDGES = np.arange(1, 10.5, 0.5)
 
 
 def visible_columns(schema: pa.Schema, with_arrays: bool = False) -> list[str]:
-    return [f.name for f in schema if not is_bookkeeping(f.name) and (with_arrays or not pa.types.is_nested(f.type))]
+    """The arrays are the vectors and the saliency map."""
+    shown = (field for field in schema if with_arrays or not pa.types.is_fixed_size_list(field.type))
+    return [field.name for field in shown if not is_bookkeeping(field.name)]
+
+
+def label_columns(schema: pa.Schema) -> list[str]:
+    texts = (name for name in visible_columns(schema) if schema.field(name).type == pa.string())
+    return [name for name in texts if name not in FIXED.names and not name.endswith("_error")]
+
+
+def scanner(
+    dataset: lance.LanceDataset, columns: Sequence[str], where: str | None, also: str | None = None, **options: Any
+) -> lance.LanceScanner:
+    """`where` is the user's SQL, and `also` a condition of ours."""
+    # Without the brackets Lance would ignore whatever follows the first complete condition.
+    condition = " AND ".join(f"({part}\n)" for part in (where, also) if part) or None
+    if where:
+        try:
+            dataset.scanner(["uri"], condition).explain_plan()
+        except (OSError, ValueError) as error:
+            raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
+    return dataset.scanner(list(columns), condition, batch_readahead=2, io_buffer_size=256 << 20, **options)
 
 
 def matching(
     table: Table, columns: Sequence[str], statuses: Sequence[str], where: str | None
 ) -> Iterator[pa.RecordBatch]:
-    """`where` is the user's SQL. The status is checked apart from it, so that it cannot be undone."""
-    dataset = table.latest()
+    """The status is checked apart from the user's SQL, so that it cannot be undone."""
     try:
-        # Without the brackets Lance would ignore whatever follows the first complete condition.
-        scanner = dataset.scanner(list(columns), where and f"({where}\n)", batch_readahead=2, io_buffer_size=256 << 20)
-        scanner.explain_plan()
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
-    try:
-        for batch in scanner.to_batches():
+        for batch in scanner(table.latest(), columns, where).to_batches():
             yield batch.filter(pc.is_in(batch["status"], pa.array(statuses)))
     except (OSError, ValueError) as error:
         raise PhotorayError(f"Cannot read {table.uri}: {plain_reason(error)}") from error
 
 
-def top(
-    table: Table, count: int = 10, by: str = "aesthetic", worst: bool = False, where: str | None = None
-) -> pa.Table:
-    schema = table.latest().schema
-    columns = visible_columns(schema)
-    numbers = [f.name for f in schema if pa.types.is_floating(f.type) or pa.types.is_integer(f.type)]
-    if by not in numbers:
-        raise UsageError(f"Cannot rank by {by!r}. Choose one of {', '.join(numbers)}.")
-    order = [(by, "ascending" if worst else "descending"), ("uri", "ascending")]
-    kept = schema.empty_table().select(columns)
-    for batch in matching(table, columns, ["ok"], where):
-        kept = pa.concat_tables([kept, pa.table(batch.filter(batch[by].is_valid()))])
-        if len(kept) > 2 * count:
-            kept = kept.take(pc.select_k_unstable(kept, count, order))
-    return kept.sort_by(order).slice(0, count)
+def histogram(scores: np.ndarray) -> dict[float, int]:
+    """Counts of scores from 1 to 10, by the lower edge of each half point."""
+    return dict(zip(_BIN_EDGES.tolist(), np.histogram(scores, _BIN_EDGES)[0].tolist(), strict=False))
+
+
+def percentiles(scores: np.ndarray) -> dict[int, float]:
+    return dict(zip(_PERCENTILES, np.percentile(scores, _PERCENTILES).round(2).tolist(), strict=True))
 
 
 def stale_rows(table: Table) -> dict[str, int]:
@@ -80,6 +89,7 @@ class Status:
     sources: dict[str, int]
     errors: dict[str, int]
     percentiles: dict[str, dict[int, float]]
+    histograms: dict[str, dict[float, int]]
     runtimes: dict[str, int]
     models: dict[str, str]  # by stage: "shipped", or a custom model's fingerprint
     stale: dict[str, int]
@@ -97,6 +107,7 @@ def status(table: Table) -> Status:
         for name, parts in scores.items():
             parts.append(batch[name].filter(pc.equal(batch["status"], "ok")))
     lineup, states, last = remembered_lineup(table), tallies["status"], recent_summaries(table, 1)
+    scored = {name: pa.chunked_array(parts, pa.float64()).drop_null().to_numpy() for name, parts in scores.items()}
     return Status(
         table=table.uri,
         rows=states.total(),
@@ -105,15 +116,11 @@ def status(table: Table) -> Status:
         missing=states["missing"],
         sources=dict(tallies["source"].most_common()),
         errors=dict(tallies["error"].most_common()),
-        percentiles={name: _percentiles(parts) for name, parts in scores.items() if states["ok"]},
+        percentiles={name: percentiles(values) for name, values in scored.items() if len(values)},
+        histograms={name: histogram(values) for name, values in scored.items() if len(values)},
         runtimes=dict(tallies["runtime"].most_common()),
         models={stage.name: lineup.fingerprints.get(stage.name, "shipped") for stage in lineup.stages},
         stale=stale_rows(table),
         restore_points=list(restore_points(table)),
         last_run=last[0].model_dump(mode="json") if last else None,
     )
-
-
-def _percentiles(parts: list[pa.Array]) -> dict[int, float]:
-    values = pc.quantile(pa.chunked_array(parts), [percent / 100 for percent in _PERCENTILES]).to_pylist()
-    return {percent: round(value, 2) for percent, value in zip(_PERCENTILES, values, strict=True) if value is not None}

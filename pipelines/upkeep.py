@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from ..archive.sources.shards import ShardIndex
 from ..archive.storage import canonical
 from ..archive.table.history import check_erasable, erase_history, restore, restore_points
+from ..archive.table.index import refresh_index
 from ..archive.table.table import Table
 from ..errors import PhotorayError
 from .runs import running, scrub_summaries
+from .thumbnails import erase_thumbnails
 
 
 def rollback(table: Table, before: str | None = None) -> str:
@@ -30,6 +32,7 @@ def rollback(table: Table, before: str | None = None) -> str:
         run.begin(alone=True)
         run.will_write()
         restore(table, points[before])
+        refresh_index(table)
     return before
 
 
@@ -55,7 +58,7 @@ def _rows_where(table: Table, column: str, values: pa.Array | pa.ChunkedArray, v
 
 
 def forget(table: Table, photos: Sequence[str]) -> Forgotten:
-    """Erases the photos' rows from every version, and with them every restore point and index."""
+    """Erases the photos' rows from every version, and with them every restore point. The index is built anew."""
     check_erasable(table)
     uris = pa.array({canonical(photo) for photo in photos}, pa.string())
     with running(table, "forget") as run:
@@ -67,6 +70,7 @@ def forget(table: Table, photos: Sequence[str]) -> Forgotten:
             if len(absent := uris.filter(pc.invert(pc.is_in(uris, found["uri"])))):
                 found = pa.concat_tables([found, _rows_where(table, "uri", absent, version)])
         scrub_summaries(table, uris.to_pylist())
+        erase_thumbnails(table)
         if not len(found):
             return Forgotten([], sorted(uris.to_pylist()), [])
         same_bytes = _rows_where(table, "content_hash", found["content_hash"].drop_null()).to_pylist()
@@ -76,5 +80,6 @@ def forget(table: Table, photos: Sequence[str]) -> Forgotten:
             ShardIndex(f"{table.extras}/shards").forget(uri)
         table.delete(pa.array(erased))
         erase_history(table)
+        refresh_index(table)
     copies = {row["uri"] for row in same_bytes} - erased
     return Forgotten(sorted(erased), sorted(set(uris.to_pylist()) - erased), sorted(copies))

@@ -41,6 +41,20 @@ class Table:
         """Runs `action` on the latest or the given version, again after a lost race or an outage."""
         return self._retrying(lambda: action(self._open(version)))
 
+    def read(self, question: Callable[[lance.LanceDataset], Result]) -> Result:
+        """Runs `question` on the latest version, and on a newer one if its files are pruned meanwhile."""
+
+        def ask(dataset: lance.LanceDataset) -> Result:
+            while True:
+                try:
+                    return question(dataset)
+                except (OSError, ValueError):
+                    failed, dataset = dataset.version, self._open()
+                    if dataset.version == failed:
+                        raise
+
+        return self.attempt(ask)
+
     def _retrying(self, action: Callable[[], Result]) -> Result:
         deadline = None
         while True:

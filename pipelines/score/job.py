@@ -8,6 +8,7 @@ from ... import defaults
 from ...archive.sources.listing import Source
 from ...archive.sources.shards import ShardIndex
 from ...archive.table.history import tidy
+from ...archive.table.index import refresh_index
 from ...archive.table.table import Table
 from ...cluster.session import chosen_cluster
 from ...errors import UsageError
@@ -65,6 +66,7 @@ def score(
         committer.mark_missing(planner.gone(ledger))
         settle_moves(run)
         tidy(target)
+        refresh_index(target)
         if run.summary.mostly_failed:
             raise MostPhotosFailedError(run.summary)
     return run.summary

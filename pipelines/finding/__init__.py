@@ -1,0 +1,1 @@
+"""Finding photos in the table: by words, by likeness and by rank."""

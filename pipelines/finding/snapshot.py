@@ -1,0 +1,79 @@
+"""One version of the table, with what has been worked out about it so far."""
+
+import functools
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import lance
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...errors import PhotorayError
+from ..queries import label_columns, scanner, visible_columns
+
+ROW = "_rowoffset"
+
+
+class NotInTableError(PhotorayError):
+    pass
+
+
+class Snapshot:
+    """Rows are known by their position in this version."""
+
+    def __init__(self, dataset: lance.LanceDataset) -> None:
+        self.dataset = dataset
+        self.columns = visible_columns(dataset.schema)
+        self._read: dict[str, pa.Array] = {}
+        self._reading = threading.Lock()
+
+    def select(self, columns: Sequence[str], where: str | None = None, **options: Any) -> pa.Table:
+        """The `ok` rows that match the user's SQL. The status is checked again, in case that SQL undid the test."""
+        wanted = list(dict.fromkeys([*columns, "status"]))
+        rows = scanner(self.dataset, wanted, where, "status = 'ok'", batch_size=65536, **options).to_table()
+        return rows.filter(pc.equal(rows["status"], "ok"))
+
+    def rows(self, where: str | None = None) -> np.ndarray:
+        """The positions of those rows."""
+        if not where:
+            return np.flatnonzero(self.ok)
+        rows = scanner(self.dataset, [ROW], where, batch_size=65536).to_table()[ROW].to_numpy().astype(np.int64)
+        return rows[self.ok[rows]]
+
+    def take(self, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None) -> pa.Table:
+        return self.dataset.take(pa.array(rows, pa.uint64()), list(columns or self.columns))
+
+    def column(self, name: str) -> pa.Array:
+        """Of every row. It is read once."""
+        with self._reading:
+            if name not in self._read:
+                values = self.dataset.to_table([name], batch_size=65536)[name]
+                self._read[name] = (values.cast(pa.large_string()) if name == "uri" else values).combine_chunks()
+        return self._read[name]
+
+    @functools.cached_property
+    def ok(self) -> np.ndarray:
+        return pc.equal(self.column("status"), "ok").to_numpy(zero_copy_only=False)
+
+    def row_of(self, uri: str) -> int:
+        row = pc.index(self.column("uri"), uri).as_py()
+        if row < 0:
+            raise NotInTableError(f"{uri} is not in the table.")
+        return row
+
+    @functools.cached_property
+    def labels(self) -> dict[str, dict[str, int]]:
+        """For each label column, how many `ok` photos have each label, most first."""
+        tallies = {
+            name: self.dataset.to_table([name], "status = 'ok'")[name].drop_null().value_counts().to_pylist()
+            for name in label_columns(self.dataset.schema)
+        }
+        return {
+            name: {entry["values"]: entry["counts"] for entry in sorted(tally, key=lambda entry: -entry["counts"])}
+            for name, tally in tallies.items()
+        }
+
+    def scores(self, name: str) -> np.ndarray:
+        return self.column(name).filter(self.ok).drop_null().to_numpy()

@@ -1,0 +1,1 @@
+"""A report on the archive, as one HTML file."""
