@@ -8,11 +8,14 @@ if TYPE_CHECKING:
     from .pipelines.duplicates.groups import duplicates
     from .pipelines.finding.api import search, similar
     from .pipelines.finding.finder import Finder
+    from .pipelines.questions.asker import Answer, Asker
     from .pipelines.score.job import relabel, score
     from .pipelines.score.summary import Summary
     from .scoring.scorer import Result, Scorer
 
 __all__ = [
+    "Answer",
+    "Asker",
     "Finder",
     "PhotorayError",
     "Result",
@@ -26,6 +29,8 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Answer": ".pipelines.questions.asker",
+    "Asker": ".pipelines.questions.asker",
     "Finder": ".pipelines.finding.finder",
     "PhotorayError": ".errors",
     "Result": ".scoring.scorer",

@@ -1,9 +1,10 @@
-"""Rows from a CSV, TSV, JSON Lines or Parquet file, as people and spreadsheets really save them."""
+"""Sheets: CSV, TSV, JSON Lines or Parquet, as people and spreadsheets really save them."""
 
 import csv
+import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import PurePosixPath
@@ -18,6 +19,8 @@ PHOTO_COLUMNS = (
     *("photo_url", "file", "filename", "file_name", "image_name", "photo_name", "image", "photo", "picture", "img"),
     *("key", "name"),
 )
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+FORMULA_START = r"^([\t\r]|\s*[=+\-@])"
 _HEADER_WITHIN = 50
 Row = tuple[int, list[str]]
 
@@ -84,6 +87,12 @@ def read_sheet(uri: str, keys: Sequence[str] = PHOTO_COLUMNS, headerless: Sequen
     if not set(columns) & set(keys):
         raise PhotorayError(f"{uri} has no column that names the photos. Call it 'file', 'path' or 'uri'.")
     return Sheet(uri, columns, _tidy(uri, rows, header))
+
+
+def sheet_bytes(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *([re.sub(FORMULA_START, r"'\1", cell) for cell in row] for row in rows)])
+    return text.getvalue().encode()
 
 
 def _column_name(cell: str) -> str:

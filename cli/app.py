@@ -10,11 +10,11 @@ from typing import Annotated
 import typer
 
 from ..errors import PhotorayError, UsageError
-from . import evaluation, finding, reading, scoring, serving, training
+from . import evaluation, finding, labelling, questions, reading, scoring, serving, training
 from .output import note, show_own_logs_only
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (scoring, finding, reading, training, evaluation, serving):
+for module in (scoring, labelling, reading, finding, questions, training, evaluation, serving):
     app.add_typer(module.commands)
 
 _QUIET = {

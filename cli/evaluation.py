@@ -20,6 +20,7 @@ def evaluate(
     models: Annotated[list[str], typer.Argument(help="Model folders, or 'shipped'.")],
     ratings: Annotated[str | None, option("ratings", RATINGS_HELP)] = None,
     fixations: Annotated[str | None, option("fixations", FIXATIONS_HELP)] = None,
+    questions: Annotated[str | None, option("questions", "The --out of `photoray dataset`.")] = None,
     photos: Annotated[str | None, option("photos", PHOTOS_HELP)] = None,
     report: Annotated[str, option("report", "Where to write the HTML report.")] = "evaluation.html",
     quality: Annotated[bool, option("quality", "The ratings are of technical quality, not appeal.")] = False,
@@ -30,7 +31,7 @@ def evaluate(
     precision: Precision = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Compare models on ratings or fixations that they were not trained on."""
+    """Compare models on ratings, fixations or questions that they were not trained on."""
     from ..pipelines.evaluate.predictions import candidates, rating_scale
     from ..pipelines.evaluate.report import write_report
     from ..pipelines.evaluate.saliency import evaluate_saliency
@@ -41,15 +42,19 @@ def evaluate(
 
     if not report.lower().endswith((".html", ".htm")):
         raise UsageError("--report must name an .html file.")
-    if fixations and not ratings:
+    if questions and not (ratings or fixations):
+        from ..pipelines.evaluate.answers import evaluate_answerers
+
+        findings = evaluate_answerers(models, questions)
+    elif fixations and not (ratings or questions):
         findings = evaluate_saliency(candidates(models), read_fixations(fixations, photos).gazes, fixations, precision)
-    elif ratings and photos and not fixations:
+    elif ratings and photos and not (fixations or questions):
         chosen = candidates(models)
         rated = read_ratings(ratings_file(ratings, photos, scale, rating_column, group, splits), rating_scale(chosen))
         report_left_out(rated.left_out)
         findings = evaluate_scores(chosen, rated, ratings, quality, precision)
     else:
-        raise UsageError("Give --ratings with --photos, or else --fixations.")
+        raise UsageError("Give --ratings with --photos, or --fixations, or --questions.")
     write_report(findings, report)
     if as_json:
         print_json(findings.records())

@@ -1,12 +1,13 @@
 """The commands that write to the table."""
 
+import re
 import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .. import defaults
-from ..errors import PhotorayError
+from ..errors import PhotorayError, UsageError
 from .options import AsJson, Cluster, Device, DryRun, Models, Precision, TableOption, Vocabulary, option
 from .output import note, plural, print_json, progress, say, short
 
@@ -17,12 +18,21 @@ commands = typer.Typer()
 _REASONS_SHOWN = 5
 
 
-@commands.command()
+@commands.command("label", help="Score, and label objects, composition, colour, light and text in the picture.")
+@commands.command("score", help="Score and label the photos that are new or have changed.")
 def score(
+    context: typer.Context,
     sources: Annotated[list[str], typer.Argument(help="Folders, globs, photos, tar shards, manifests or URLs.")],
     table: TableOption = defaults.TABLE,
     model: Models = None,
     vocabulary: Vocabulary = None,
+    detector: Annotated[str | None, option("detector", "For label: a transformers model's name or folder.")] = None,
+    depth: Annotated[
+        str | None, option("depth", "For label: a depth model, which finds foregrounds; or 'none'.")
+    ] = None,
+    pool: Annotated[
+        list[str] | None, option("pool", "For label: STAGE=ACTORS[:GPU SHARE], such as objects=2:0.5.")
+    ] = None,
     precision: Precision = "auto",
     device: Device = "auto",
     cluster: Cluster = None,
@@ -34,7 +44,13 @@ def score(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Score and label the photos that are new or have changed."""
+    from ..models.runtime.choice import preload_encoder
+
+    labelling = context.info_name == "label"
+    if not labelling and (detector or depth or pool):
+        raise UsageError("--detector, --depth and --pool are for `photoray label`.")
+    pools = dict(map(_pool, pool or []))
+    _preloading = None if cluster or dry_run else preload_encoder(precision, device)
     from ..pipelines.score import job
     from ..pipelines.score.summary import MostPhotosFailedError
 
@@ -50,11 +66,15 @@ def score(
                 table,
                 model=model,
                 vocabulary=vocabulary,
+                label=labelling,
+                detector=detector,
+                depth=depth,
                 precision=precision,
                 device=device,
                 cluster=cluster,
                 workers=workers,
                 actors_per_gpu=actors_per_gpu,
+                pools=pools,
                 retry_errors=retry_errors,
                 dry_run=dry_run,
                 watch=watch,
@@ -65,12 +85,19 @@ def score(
     _report(summary, table, as_json)
 
 
+def _pool(text: str) -> tuple[str, tuple[int, float]]:
+    found = re.fullmatch(r"(\w+)=(\d+)(?::(\d*\.?\d+))?", text.replace(" ", "").lower())
+    if not found:
+        raise UsageError(f"--pool must look like objects=2 or objects=2:0.5, not {text!r}.")
+    return found[1], (int(found[2]), float(found[3] or 0))
+
+
 @commands.command()
-def demo(table: TableOption = defaults.TABLE) -> None:
+def demo(context: typer.Context, table: TableOption = defaults.TABLE) -> None:
     """Copy a dozen sample photos to ./photoray-samples and score them."""
     from ..pipelines.samples import copy_samples
 
-    score([copy_samples("photoray-samples")], table)
+    score(context, [copy_samples("photoray-samples")], table)
 
 
 @commands.command()
@@ -165,6 +192,8 @@ def _report_run(summary: "Summary") -> None:
     say(f"{done}, in {summary.seconds:.1f} s." if done else "Nothing to do: the table is up to date.")
     for reason, count in summary.errors.most_common(_REASONS_SHOWN):
         say(f"  {count:,} × {reason} ({short(summary.error_examples[reason])}{' and others' if count > 1 else ''})")
+    for stage, count in summary.stage_errors.items():
+        say(f"  The {stage} stage failed on {plural(count, 'photo')}; see `{stage}_error`. The next run tries again.")
     worst = [photo for photo in summary.worst if photo not in summary.best]
     for title, photos in (("Best", summary.best), ("Worst", worst)):
         if photos:

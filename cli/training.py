@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..pipelines.train.taste import Verdict
 
 commands = typer.Typer()
-train = typer.Typer(no_args_is_help=True, help="Train a model on ratings or eye fixations.")
+train = typer.Typer(no_args_is_help=True, help="Train a model on ratings, eye fixations or questions.")
 commands.add_typer(train, name="train")
 
 RatingsOption = Annotated[str, option("ratings", RATINGS_HELP)]
@@ -70,13 +70,13 @@ def _table(location: str | None) -> "Table | None":
     return Table(location) if location else None
 
 
-def _report_network(state: "State", out: str) -> None:
+def _report_network(state: "State", out: str, command: str = "score SOURCE") -> None:
     best = state.history[state.best_epoch - 1]
     figures = ", ".join(
         f"{name.replace('_', ' ')} {v:.4f}" for name, v in best.items() if name.startswith("validation")
     )
     say(f"Saved epoch {state.best_epoch} of {len(state.history)} in {out}: {figures}.")
-    say(f"\nNext: photoray score SOURCE --model {shlex.quote(out)}")
+    say(f"\nNext: photoray {command} --model {shlex.quote(out)}")
 
 
 def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
@@ -215,6 +215,32 @@ def paper(
         findings = run_paper(file, gazes, _table(table), recipes, changes, destination, runner)
     print_findings(findings)
     note(f"Intervals, tests and examples are in {out}/report.html")
+
+
+@train.command()
+def vqa(
+    questions: Annotated[str, option("questions", "The --out of `photoray dataset`.")],
+    out: Out,
+    design: Annotated[Literal["lxmert", "visualbert", "uniter"], option("design", "The architecture.")] = "uniter",
+    width: Annotated[int, option("width", "Of its tokens; a multiple of 32.", min=32)] = 128,
+    layers: Annotated[int, option("layers", "Transformer layers on a token's way through.", min=1)] = 2,
+    pretrained: Annotated[str | None, option("pretrained", "Weights to start from, which set the size too.")] = None,
+    with_labels: Annotated[bool, option("with-labels", "Also show it what the label stages found.")] = False,
+    epochs: Annotated[int, option("epochs", "Passes over the questions.", min=1)] = 6,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    device: Device = "auto",
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model that answers questions about a photo."""
+    from ..pipelines.train.vqa import VqaRecipe, train_answerer
+
+    recipe = VqaRecipe(design, width, layers, epochs, pretrained, with_labels)
+    destination = _destination(out, resume, overwrite)
+    with _runner(cluster, "local", workers, device) as runner:
+        state = train_answerer(questions, recipe, destination, runner)
+    _report_network(state, out, "ask PHOTO QUESTION")
 
 
 @train.command()

@@ -1,12 +1,15 @@
 """How many actors to ask for, and with what, given the cluster's nodes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..errors import UsageError
 
 # Cores in one actor share a copy of the model; beyond this, its one Python thread starts to limit them.
 MOST_CORES_PER_ACTOR = 8
 _MEMORY_PER_ACTOR = 1 << 30
 _DECODING_CORES_PER_GPU = 64  # an upper bound for the autoscaler; decoding is what limits a GPU
+Pools = Mapping[str, tuple[int, float]]  # by stage: how many actors of its own, and each one's share of a GPU
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Layout:
 
     models: Pool
     decoders: Pool | None = None
+    own: Mapping[str, Pool] = field(default_factory=dict)  # between the two, for stages that have a pool
 
 
 def live_nodes() -> list[Node]:
@@ -65,3 +69,19 @@ def lay_out(nodes: Sequence[Node], device: str, workers: int | None = None, acto
     if most > now or not gpus:
         decoders = _cpu_pool(nodes, max(decoders.most, most * _DECODING_CORES_PER_GPU // decoders.cores))
     return Layout(models, decoders)
+
+
+def with_pools(nodes: Sequence[Node], pools: Pools, device: str, workers: int | None, actors_per_gpu: int) -> Layout:
+    """The pools take a core or a share of a GPU for each actor, and the other models take what is left."""
+    own = {name: Pool(1, actors, actors, int(not gpus), gpus) for name, (actors, gpus) in pools.items()}
+    cores, gpus = (sum(pool.most * getattr(pool, kind) for pool in own.values()) for kind in ("cores", "gpus"))
+    layout, all_gpus = lay_out(nodes, device, workers, actors_per_gpu), sum(node.gpus for node in nodes)
+    free = int(sum(node.cores for node in nodes)) - cores
+    if free < (1 if layout.decoders else 2) or (gpus and gpus >= all_gpus):
+        raise UsageError("The pools leave no room on this cluster for decoding and the encoder. Make them smaller.")
+    # Actors of one core fit wherever the pools leave a gap.
+    if layout.decoders:
+        share = layout.models.gpus * (1 - gpus / max(1, all_gpus))
+        return Layout(replace(layout.models, gpus=int(share * 100) / 100), Pool(1, free, free, cores=1), own)
+    decoders, models = (free + 3) // 4, min(free - (free + 3) // 4, workers or free)
+    return Layout(Pool(1, models, models, cores=1), Pool(1, decoders, decoders, cores=1), own)

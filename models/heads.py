@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .labels.odds import Odds
 from .model import Model
 
 Vectors = Mapping[str, np.ndarray]  # name → photos × WIDTH, float32 holding float16 values
@@ -35,16 +36,12 @@ def mean_and_spread(model: Model, vectors: Vectors) -> tuple[np.ndarray, np.ndar
     return mean, np.clip(linear(model, "spread", vectors), 0, (HIGHEST - LOWEST) / 2)
 
 
-def classify(model: Model, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each photo's class, or -1 if none passes its threshold, and that class's confidence.
-
-    A class scores as its best prompt. The prompts after the last class's describe what belongs to no class.
-    """
+def classify(model: Model, embeddings: np.ndarray) -> Odds:
+    """A class scores as its best prompt. The prompts after the last class's describe what belongs to no class."""
     prompts = np.rint(model.weights["prompts"].astype(np.float32) * _LEVELS)
     similarity = prompts @ np.rint(embeddings * _LEVELS).T
     ends = np.cumsum([label.prompts for label in model.card.classes])
     logits = np.stack([group.max(0) for group in np.split(similarity, ends)], axis=1).astype(np.float64)
     odds = np.exp((logits - logits.max(1, keepdims=True)) * (model.weights["sharpness"] / _LEVELS**2))
-    confidences = (odds / odds.sum(1, keepdims=True))[:, :-1]
-    passing = np.where(confidences >= [label.threshold for label in model.card.classes], confidences, 0)
-    return np.where(passing.any(1), passing.argmax(1), -1), passing.max(1)
+    names, thresholds = zip(*((label.name, label.threshold) for label in model.card.classes), strict=True)
+    return Odds(names, odds / odds.sum(1, keepdims=True), np.array(thresholds))

@@ -20,6 +20,7 @@ FORMAT = 1
 CARD_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 Design = Literal["saliency", "two-stream", "omori", "nima"]
+VqaDesign = Literal["lxmert", "visualbert", "uniter"]
 
 
 class Network(BaseModel, frozen=True):
@@ -40,13 +41,39 @@ class LabelClass(BaseModel, frozen=True):
     prompts: int  # how many rows of the prompt embeddings are this class's
 
 
+class Pretrained(BaseModel, frozen=True):
+    """A transformers model that stays where it is, and its preprocessing."""
+
+    name: str  # a repository or a folder
+    digest: str
+    side: int
+    stretch: float  # how much longer than `side` an oblong photo's long side is made
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+    labels: tuple[str, ...]
+
+
+class Answering(BaseModel, frozen=True):
+    """A network that answers questions."""
+
+    design: VqaDesign
+    config: dict[str, Any]  # of its transformers backbone
+    reader: str  # the frozen sentence model
+    reader_width: int
+    sees_labels: bool
+    topics: tuple[str, ...]
+    answers: dict[str, str]  # the words for each `TOPIC/CLASS`, in the order of the logits
+
+
 class Card(BaseModel, frozen=True):
     format: int = FORMAT
-    kind: Literal["saliency", "aesthetics", "quality", "labels", "network"]
+    kind: Literal["saliency", "aesthetics", "quality", "labels", "network", "detector", "depth", "answerer"]
     encoder: str | None = REPOSITORY
     inputs: tuple[str, ...] = ()  # the stored vectors that a head reads, in order
     scale: tuple[float, float] | None = None  # of the original ratings; outputs are always 1–10
     network: Network | None = None
+    pretrained: Pretrained | None = None
+    answering: Answering | None = None
     column: str | None = None  # of a label set
     classes: tuple[LabelClass, ...] = ()
     provenance: dict[str, Any] = {}
@@ -59,8 +86,16 @@ class Model:
 
     @property
     def side(self) -> int:
-        """Of the square pixels that a saliency model or a whole network takes."""
-        return self.card.network.side if self.card.network else SIDE
+        """Of the square pixels that a pixel model takes."""
+        whole = self.card.network or self.card.pretrained
+        return whole.side if whole else SIDE
+
+    @property
+    def sizes(self) -> tuple[tuple[int, int], ...]:
+        """Every width and height that it takes."""
+        side, stretch = self.side, self.card.pretrained.stretch if self.card.pretrained else 1
+        long = round(side * stretch / 32) * 32
+        return ((side, side),) if stretch == 1 else ((side, side), (long, side), (side, long))
 
     @functools.cached_property
     def fingerprint(self) -> str:

@@ -88,3 +88,14 @@ medium:
     illustration: [an illustration, a cartoon, a drawing, a painting, clip art, a logo, a diagram, a screenshot]
   otherwise: [a photo, a photograph of a real scene, a photo of an object, a photo of a person, a photo of an animal,
     a photo of a landscape, a photo of a room, a photo of a sign, a close-up photo, a blurry photo]
+
+# Not a column: evidence for the `light` label.
+backlight:
+  template: "a photo of {}."
+  classes:
+    backlight: [a silhouette against the sun, a silhouette against a bright sky, a backlit subject with sun flare,
+      silhouettes at sunset, a dark figure in front of a bright window, the sun shining through trees,
+      the low sun shining into the camera]
+  otherwise: [something, a person, people, an animal, a landscape, a building, a room, a street, an object,
+    an object on a white background, a night scene, city lights at night, fire, fireworks, lightning, clouds, a lamp,
+    a vehicle, food, a flower, a blurry scene, a bird in flight, an aeroplane, snow]

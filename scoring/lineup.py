@@ -2,16 +2,20 @@
 
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 import pyarrow as pa
 
 from ..archive.storage import canonical, store_for
 from ..errors import PhotoError, PhotorayError, UsageError
-from ..models.model import CARD_FILE, Model, read_model, shipped
-from .schema import BOOKKEEPING, FACTS, FIXED, IDENTITY, ORIGIN
-from .stages import AESTHETIC, SALIENCY, SPREAD, VECTORS, HeadStage, PixelStage, Stage, head_stage, pixel_stage
+from ..models.hub import DETECTOR
+from ..models.model import CARD_FILE, Card, Model, Pretrained, read_model, shipped
+from ..models.pretrained import describe
+from .label_stages import label_stages
+from .schema import BOOKKEEPING, FACTS, IDENTITY, ORIGIN
+from .score_stages import AESTHETIC, PATCH_TOKENS, SALIENCY, SPREAD, VECTORS, graph_stage, vector_stage
+from .stages import HeadStage, PixelStage, Stage
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location] | None
@@ -45,20 +49,33 @@ def stage_of(model: Model) -> str:
     card = model.card
     if card.network:
         return "saliency" if card.network.design == "saliency" else "aesthetics"
-    return card.column or {"saliency": "encoder"}.get(card.kind, card.kind)
+    if card.kind == "answerer":
+        raise UsageError("That model answers questions. Give it to `photoray ask --model`.")
+    return card.column or {"saliency": "encoder", "detector": "objects"}.get(card.kind, card.kind)
+
+
+@functools.cache
+def _reserved_names() -> set[str]:
+    """Of every stage and column that any lineup can have, less the label sets that a vocabulary may replace."""
+    nothing = Pretrained(name="", digest="", side=1, stretch=1, mean=(0, 0, 0), std=(1, 1, 1), labels=())
+    any_model = Model(Card(kind="detector", pretrained=nothing), {})
+    lineup = Lineup({"objects": any_model, "depth": any_model}, with_labels=True)
+    return {"patches", *lineup.schema.names, *(stage.name for stage in lineup.stages)} - set(LABEL_SETS)
 
 
 @dataclass(frozen=True)
 class Lineup:
     custom: Mapping[str, Model] = field(default_factory=dict)  # by stage
     with_scores: bool = True
+    with_labels: bool = False
+    for_questions: bool = False  # adds the encoder's patch tokens, and looks for no text
 
     def choosing(self, models: Locations = None, vocabulary: Location | None = None) -> "Lineup":
         """This lineup with the user's choices on top. The word `shipped` undoes earlier choices."""
         custom = dict(self.custom)
         for location in as_list(models):
             if location == SHIPPED:
-                custom = {name: model for name, model in custom.items() if model.card.kind == "labels"}
+                custom = {name: model for name, model in custom.items() if name not in _SCORING_STAGES}
             else:
                 model = load_model(location)
                 custom[stage_of(model)] = model
@@ -66,16 +83,29 @@ class Lineup:
             custom = {name: model for name, model in custom.items() if model.card.kind != "labels"}
         elif vocabulary is not None:
             custom |= self._labelers(canonical(os.fspath(vocabulary)))
-        return Lineup(custom, self.with_scores)
+        return replace(self, custom=custom)
+
+    def labelling(self, detector: Location | None = None, depth: Location | None = None) -> "Lineup":
+        """With the stages of `photoray label`. A depth model of `none` undoes an earlier choice."""
+        custom = {name: model for name, model in self.custom.items() if (name, depth) != ("depth", "none")}
+        if detector or "objects" not in custom:
+            custom["objects"] = describe("detector", DETECTOR if detector in (None, SHIPPED) else os.fspath(detector))
+        if depth and depth != "none":
+            custom["depth"] = describe("depth", os.fspath(depth))
+        return replace(self, custom=custom, with_labels=True)
+
+    @property
+    def whole(self) -> "Lineup":
+        """With the stages of `photoray label` if it has ever chosen a detector."""
+        return replace(self, with_labels="objects" in self.custom)
 
     def _labelers(self, uri: str) -> dict[str, Model]:
         from ..archive.sheets import read_text
         from ..models.vocabulary import build_labeler, parse_vocabulary, recipe_of
 
         sets = parse_vocabulary(uri, read_text(uri))
-        taken = {*FIXED.names, *_SCORING_STAGES, *(field.name for field in (AESTHETIC, SPREAD, *VECTORS))}
         for name in sets:
-            if name in taken or name.endswith("_confidence") or name.startswith("fingerprint_"):
+            if name in _reserved_names() or name.endswith("_confidence") or name.startswith("fingerprint_"):
                 raise UsageError(f"{uri}: photoray uses the column '{name}' itself. Give the label set another name.")
         # A set that has not changed keeps its embeddings, which spares loading the text tower.
         return {
@@ -92,24 +122,29 @@ class Lineup:
     def fingerprints(self) -> dict[str, str]:
         return {stage: model.fingerprint for stage, model in self.custom.items()}
 
-    def _model(self, stage: str) -> Model:
+    def model(self, stage: str) -> Model:
         return self.custom.get(stage) or shipped(stage)
 
     @functools.cached_property
     def encoder(self) -> PixelStage:
         own_map = () if "saliency" in self.custom else (SALIENCY,)
-        return pixel_stage("encoder", self._model("encoder"), *own_map, *VECTORS)
+        return graph_stage("encoder", self.model("encoder"), [*own_map, *VECTORS, *[PATCH_TOKENS] * self.for_questions])
 
     @functools.cached_property
     def stages(self) -> list[Stage]:
         stages: list[Stage] = []
+        saliency = self.encoder
         for name in dict.fromkeys([*["aesthetics", "quality", *LABEL_SETS] * self.with_scores, *self.custom]):
-            model = self._model(name)
-            if model.card.network:
-                stages.append(pixel_stage(name, model, *([SALIENCY] if name == "saliency" else [AESTHETIC, SPREAD])))
-            elif name != "encoder":
-                stages.append(head_stage(name, model, self.encoder))
-        return [*stages, self.encoder]
+            model = self.model(name)
+            if name == "saliency":
+                stages.append(saliency := graph_stage(name, model, [SALIENCY]))
+            elif model.card.network:
+                stages.append(graph_stage(name, model, [AESTHETIC, SPREAD]))
+            elif model.card.inputs:
+                stages.append(vector_stage(name, model, self.encoder))
+        if self.with_labels:
+            stages += label_stages(self.encoder, saliency, self.custom["objects"], self.custom.get("depth"))
+        return [*(s for s in stages if not (self.for_questions and s.name in ("text", "curation"))), self.encoder]
 
     @property
     def pixel_stages(self) -> list[PixelStage]:
@@ -124,11 +159,8 @@ class Lineup:
         results = [field for stage in self.stages for field in stage.columns]
         scalars = [field for field in results if not pa.types.is_nested(field.type)]
         arrays = [field for field in results if field not in scalars]
-        return pa.schema([*IDENTITY, *scalars, *FACTS, *ORIGIN, *arrays, *BOOKKEEPING, *_fingerprints(self.stages)])
+        stamps = [pa.field(stage.fingerprint_column, pa.string()) for stage in self.stages]
+        return pa.schema([*IDENTITY, *scalars, *FACTS, *ORIGIN, *arrays, *BOOKKEEPING, *stamps])
 
     def __getstate__(self) -> dict[str, object]:
-        return {"custom": self.custom, "with_scores": self.with_scores}
-
-
-def _fingerprints(stages: Iterable[Stage]) -> list[pa.Field]:
-    return [pa.field(stage.fingerprint_column, pa.string()) for stage in stages]
+        return {part.name: getattr(self, part.name) for part in fields(self)}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import pyarrow as pa
 import xxhash
 from PIL import Image
 
@@ -41,6 +42,7 @@ class Loaded:
     base_row: int | None = None  # the row that supplies every other column
     photo: Photo | None = None
     error: PhotoError | None = None
+    done: Mapping[str, pa.Table] = field(default_factory=dict)  # by stage, where another actor has run it
 
 
 def short_hash(content_hash: str) -> int:

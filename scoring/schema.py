@@ -22,6 +22,7 @@ ORIGIN = (
     column("content_hash", pa.string(), "XXH3-128 of the file's bytes"),
     column("file_size", pa.int64(), "In bytes"),
     column("runtime", pa.string(), "The device and number formats that encoded it"),
+    column("model_said", pa.string(), "Where people have corrected or rated it: the model's own values, as JSON"),
     column("transient", pa.bool_(), "Whether the error may pass, so that the next run tries again"),
 )
 # What planning needs and people do not. Each stage adds its fingerprint.

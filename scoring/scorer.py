@@ -18,7 +18,8 @@ from .engine import OWN_ROW, Engine, views_of
 from .lineup import Lineup, Location, Locations
 from .loader import Loaded, Loader, Task
 from .schema import is_bookkeeping
-from .stages import SALIENCY, matrix
+from .score_stages import SALIENCY
+from .stages import matrix
 
 PhotoInput = Location | bytes | Image.Image
 
@@ -56,25 +57,30 @@ class Scorer:
         precision: Precision = "auto",
         device: Device = "auto",
         cores: int | None = None,
+        label: bool = False,
+        detector: Location | None = None,
+        depth: Location | None = None,
     ) -> None:
+        """`label`, or naming a detector or a depth model, adds the columns of `photoray label`."""
         cores = cores or usable_cores()
         lineup = model if isinstance(model, Lineup) else Lineup().choosing(model, vocabulary)
+        lineup = lineup.labelling(detector, depth) if label or detector or depth else lineup
         self._engine = Engine(lineup, precision, device, cores)
         for stage in lineup.pixel_stages:
-            self._engine.graph(stage)
+            self._engine.start(stage)
         self._loader = Loader(views_of(lineup, precision), cores)
         self._columns = [name for name in lineup.schema.names if not is_bookkeeping(name)]
 
     def score(self, photos: PhotoInput | Iterable[PhotoInput]) -> list[Result]:
         """A result for each path, URL, bytes or PIL image, in order. An unreadable photo's has status `error`."""
         many = [photos] if isinstance(photos, str | os.PathLike | bytes | Image.Image) else photos
-        tasks = (replace(_task(photo), row=position) for position, photo in enumerate(many))
+        tasks = (replace(task_for(photo), row=position) for position, photo in enumerate(many))
         count = len(many) if isinstance(many, list | tuple) else None
         return self._in_order(self.run(tasks, count))
 
     def load(self, photo: PhotoInput) -> Loaded:
         """With `score_loaded`, the server's way in: it decodes each photo alone, and batches those that are ready."""
-        return next(self._loader.load([_task(photo)]))
+        return next(self._loader.load([task_for(photo)]))
 
     def score_loaded(self, photos: Iterable[Loaded]) -> list[Result]:
         numbered = (replace(item, task=replace(item.task, row=position)) for position, item in enumerate(photos))
@@ -106,7 +112,7 @@ class Scorer:
         self.close()
 
 
-def _task(photo: PhotoInput) -> Task:
+def task_for(photo: PhotoInput) -> Task:
     if isinstance(photo, str | os.PathLike):
         return Task(locate(canonical(os.fspath(photo))))
     if isinstance(photo, bytes | bytearray | memoryview):
@@ -117,7 +123,7 @@ def _task(photo: PhotoInput) -> Task:
 
 
 def _values(name: str, values: pa.ChunkedArray) -> Any:
-    if not pa.types.is_nested(values.type):
+    if not pa.types.is_fixed_size_list(values.type):
         return values.to_pylist()
     rows = matrix(values)
     return rows.reshape(len(rows), math.isqrt(rows.shape[1]), -1) if name == SALIENCY.name else rows

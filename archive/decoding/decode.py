@@ -35,7 +35,8 @@ def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
                 with _READING_IMAGE:
                     source.load()
                     opened = Opened(source, source.size, read_exif(source))
-            pixels[view], facts = _render(opened, view), _facts(opened)
+            facts = _facts(opened)
+            pixels[view] = _render(opened, view, view.size_for(facts))
     except PhotoError:
         raise
     except ImportError as error:
@@ -54,11 +55,11 @@ def _facts(opened: Opened) -> Facts:
     return Facts(width, height, exif.taken_at, exif.taken_offset, exif.camera)
 
 
-def _render(opened: Opened, view: View) -> bytes:
+def _render(opened: Opened, view: View, size: tuple[int, int]) -> bytes:
     profile = opened.image.info.get("icc_profile") or (adobe_rgb() if opened.exif.adobe_rgb else None)
     image = to_eight_bits(opened.image)
     if not view.exact:
         image = image.reduce((max(1, image.width // (3 * view.side)), max(1, image.height // (3 * view.side))))
     if opened.exif.orientation in _TURNS:
         image = image.transpose(_TURNS[opened.exif.orientation])
-    return to_srgb(image.resize((view.side, view.side), Image.Resampling.BICUBIC), profile).tobytes()
+    return to_srgb(image.resize(size, Image.Resampling.BICUBIC), profile).tobytes()

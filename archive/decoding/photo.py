@@ -1,5 +1,6 @@
 """What decoding is asked for, what it gives, and what it refuses."""
 
+import math
 import os
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,10 +13,18 @@ MAX_PIXELS = int(os.environ.get("PHOTORAY_MAX_MEGAPIXELS") or 300) * 10**6
 
 @dataclass(frozen=True)
 class View:
-    """A photo squashed to `side` pixels square. Unless `exact`, the decoder may skip detail that would be lost."""
+    """A photo squashed to `side` pixels square, or to one of the `oblongs` if that is nearer its own shape.
+
+    Unless `exact`, the decoder may skip detail that would be lost.
+    """
 
     side: int
     exact: bool = False
+    oblongs: tuple[tuple[int, int], ...] = ()
+
+    def size_for(self, facts: "Facts") -> tuple[int, int]:
+        sizes = ((self.side, self.side), *self.oblongs)
+        return min(sizes, key=lambda size: abs(math.log(size[0] * facts.height / (size[1] * facts.width))))
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Facts:
 @dataclass(frozen=True)
 class Photo:
     facts: Facts
-    pixels: dict[View, bytes]  # side × side × 3, uint8, sRGB
+    pixels: dict[View, bytes]  # height × width × 3, uint8, sRGB
 
 
 def check_bytes(size: int) -> None:

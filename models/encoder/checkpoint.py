@@ -11,6 +11,7 @@ SIDE = 256  # of the input, in pixels
 GRID = 16  # patches along a side
 WIDTH = 768  # of a token, and of every stored vector
 SALIENCY_SIDE = 32
+PATCHES = GRID // 2  # along a side of the coarse grid of tokens that question answering sees
 
 
 def checkpoint_folder(with_text: bool = False) -> Path:

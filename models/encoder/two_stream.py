@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .checkpoint import GRID, SALIENCY_SIDE, WIDTH
+from .checkpoint import GRID, PATCHES, SALIENCY_SIDE, WIDTH
 from .tower import Tower
 
 
@@ -48,4 +48,5 @@ class TwoStreamEncoder(nn.Module):
             "scene_vector": late.mean(1),
             "gaze_vector": (per_patch.to(late.dtype) @ late).flatten(1),
             "texture_vector": early.mean(1),
+            "patches": late.reshape(-1, 2, PATCHES, 2, WIDTH).mean((1, 3)).reshape(-1, PATCHES**2 * WIDTH),
         }

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol, get_args
@@ -12,16 +13,16 @@ from typing import Literal, Protocol, get_args
 import numpy as np
 
 from ...errors import PhotorayError, UsageError
-from ..model import Model
+from ..model import Model, shipped
 
 Precision = Literal["auto", "full"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 class Graph(Protocol):
-    """A pixel model, ready to run from several threads. Takes photos × side × side × 3, uint8."""
+    """A model, ready to run from several threads. A pixel model takes photos × height × width × 3, uint8."""
 
-    def __call__(self, pixels: np.ndarray) -> dict[str, np.ndarray]: ...
+    def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,10 @@ class Runtime:
         from .gpu import TorchGraph
         from .modules import build_module
 
-        # A whole network ends in its score, which half precision would round into ties.
-        floats = "fp32" if model.card.network else self.floats
-        return TorchGraph(build_module(model, self), self.device, floats, self.batch_size)
+        # A whole network ends in its score or its boxes, which half precision would round too far.
+        floats = self.floats if model.card.encoder else "fp32"
+        batch_size = 4 if model.card.pretrained else self.batch_size  # their pictures are many times larger
+        return TorchGraph(build_module(model, self), self.device, floats, batch_size)
 
 
 @functools.cache
@@ -103,3 +105,16 @@ def choose_runtime(precision: Precision = "auto", device: Device = "auto") -> Ru
     # Without VNNI, int8 products overflow unless the weights give up a bit, which costs too much fidelity.
     vnni = bool(flags & {"avx512_vnni", "avx_vnni"})
     return Runtime("cpu", "bf16" if "avx512_bf16" in flags else "fp32", int8=vnni, merged=True)
+
+
+def preload_encoder(precision: Precision, device: Device) -> Future[object]:
+    """Loads the shipped encoder on a spare core while the caller plans. Keep the result until it is used."""
+
+    def load() -> object:
+        if gpu_count(device) or device not in ("auto", "cpu"):
+            return None
+        from .cpu import preload
+
+        return preload(shipped("encoder"), choose_runtime(precision, device), count=2)
+
+    return ThreadPoolExecutor(1).submit(load)

@@ -11,17 +11,17 @@ import torch
 from ...errors import PhotorayError
 from ..model import Model
 from .choice import Runtime
-from .cpu import core, ov, settings
+from .cpu import Signature, core, ov, settings
 from .modules import build_module
 
 
-def compile_model(model: Model, runtime: Runtime, targets: dict[int, Path]) -> None:
-    """Writes one compiled graph for each batch size in `targets`."""
+def compile_model(model: Model, runtime: Runtime, targets: dict[Signature, Path]) -> None:
+    """Writes one compiled graph for each signature in `targets`."""
     module = build_module(model, runtime)
-    for batch_size, path in targets.items():
-        example = torch.zeros(batch_size, model.side, model.side, 3, dtype=torch.uint8)
+    for signature, path in targets.items():
+        example = tuple(torch.ones(shape, dtype=getattr(torch, kind)) for shape, kind in signature)
         traced = torch.jit.trace(module, example, check_trace=False, strict=False)
-        graph = ov.convert_model(traced, example_input=example, input=[list(example.shape)])
+        graph = ov.convert_model(traced, example_input=example, input=[list(shape) for shape, _ in signature])
         compiled = core().compile_model(graph, "CPU", settings(runtime))
         draft = path.with_suffix(".partial")
         with draft.open("wb") as file:

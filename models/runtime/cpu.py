@@ -8,8 +8,10 @@ import pickle
 import subprocess
 import sys
 import threading
+import weakref
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -27,7 +29,15 @@ log = logging.getLogger(__name__)
 core = functools.cache(ov.Core)
 # Of two graphs that OpenVINO builds at once, about one pair in thirty has one that gives wrong results for good.
 # It builds the streams of one model at once too, so each copy has a single stream.
-BUILDING = threading.Lock()
+BUILDING = threading.RLock()
+Signature = tuple[tuple[tuple[int, ...], str], ...]  # the shape and type of each input
+_DEFINED_IN = {
+    "saliency": [f"encoder/{name}.py" for name in ("tower", "merging", "int8", "two_stream")],
+    "network": ["networks.py"],
+    "detector": ["labels/wrapped.py"],
+    "depth": ["labels/wrapped.py"],
+    "answerer": ["questions/network.py"],
+}
 
 
 def settings(runtime: Runtime) -> dict[str, Any]:
@@ -43,45 +53,99 @@ def cache_folder() -> Path:
     return Path(os.environ.get("PHOTORAY_CACHE") or user_cache_path("photoray"))
 
 
-def _cache_key(model: Model, runtime: Runtime) -> str:
+def _blob_path(model: Model, runtime: Runtime, signature: Signature) -> Path:
     """Covers all that shapes a compiled graph, the code that defines it included."""
-    models = Path(__file__).parents[1]
-    code = (
-        ["networks.py"]
-        if model.card.network
-        else [f"encoder/{n}.py" for n in ("tower", "merging", "int8", "two_stream")]
-    )
-    digest = xxhash.xxh3_64(f"{model.fingerprint} {ov.get_version()} {sorted(cpu_flags())}".encode())
-    for name in [*code, "runtime/modules.py"]:
-        digest.update((models / name).read_bytes())
-    return f"{runtime.name}-{digest.hexdigest()}"
+    digest = xxhash.xxh3_64(f"{model.fingerprint} {signature} {ov.get_version()} {sorted(cpu_flags())}".encode())
+    for name in _DEFINED_IN[model.card.kind]:
+        digest.update((Path(__file__).parents[1] / name).read_bytes())
+    return cache_folder() / f"{model.card.kind}-{runtime.name}-{digest.hexdigest()}.blob"
 
 
-def _compile_once(model: Model, runtime: Runtime, paths: dict[int, Path]) -> None:
+def _compile(model: Model, runtime: Runtime, paths: dict[Signature, Path]) -> None:
+    if all(path.exists() for path in paths.values()):
+        return
     from filelock import FileLock
 
-    with FileLock(cache_folder() / "compile.lock"):
-        absent = {size: path for size, path in paths.items() if not path.exists()}
-        if not absent:
-            return
-        if model.card.encoder:
-            checkpoint_folder()  # here, so that the download shows its progress
-        log.info("Compiling the model for this CPU. It is kept for later runs.")
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", f"{__package__}.compiler"],
-            input=pickle.dumps((model, runtime, absent)),
-            capture_output=True,
-            check=False,
-        )
-        if child.returncode:
-            lines = child.stderr.decode(errors="replace").strip().splitlines()
-            reason = lines[-1] if lines else "the compiler was killed; it needs 3 GB of memory"
-            raise PhotorayError(f"Cannot prepare the model: {reason}")
+    try:
+        with FileLock(cache_folder() / "compile.lock"):
+            if absent := {signature: path for signature, path in paths.items() if not path.exists()}:
+                _run_compiler(model, runtime, absent)
+    except OSError as error:
+        raise PhotorayError(
+            f"Cannot write to {cache_folder()}: {error.strerror}. Set PHOTORAY_CACHE to a writable folder."
+        ) from error
 
 
-class _Copy(NamedTuple):
-    request: ov.InferRequest
-    blob: ov.Tensor  # OpenVINO reads the weights from this mapping for as long as the graph lives
+def _run_compiler(model: Model, runtime: Runtime, paths: dict[Signature, Path]) -> None:
+    if model.card.kind == "saliency":
+        checkpoint_folder()  # here, so that the download shows its progress
+    log.info("Compiling the model for this CPU. It is kept for later runs.")
+    child = subprocess.run(
+        [sys.executable, "-P", "-m", f"{__package__}.compiler"],
+        input=pickle.dumps((model, runtime, paths)),
+        capture_output=True,
+        check=False,
+    )
+    if child.returncode:
+        lines = child.stderr.decode(errors="replace").strip().splitlines()
+        reason = lines[-1] if lines else "the compiler was killed; it needs 3 GB of memory"
+        raise PhotorayError(f"Cannot prepare the model: {reason}")
+
+
+class Copies:
+    """The loaded copies of one compiled graph. A new one is made when all are busy."""
+
+    def __init__(self, path: Path, runtime: Runtime) -> None:
+        self.path, self._runtime = path, runtime
+        self._idle: list[ov.InferRequest] = []
+        self._blobs: list[ov.Tensor] = []  # OpenVINO reads the weights from these for as long as a copy lives
+
+    def _import(self) -> ov.InferRequest:
+        self._blobs.append(ov.Tensor(np.memmap(self.path, mode="c"), shared_memory=True))
+        return core().import_model(self._blobs[-1], "CPU", settings(self._runtime)).create_infer_request()
+
+    def prepare(self, count: int) -> None:
+        for _ in range(count):
+            with BUILDING:
+                if len(self._blobs) < count:
+                    self._idle.append(self._import())
+
+    def take(self) -> ov.InferRequest:
+        while True:
+            with contextlib.suppress(IndexError):
+                return self._idle.pop()
+            if BUILDING.acquire(timeout=0.02):
+                try:
+                    self._idle += [] if self._idle else [self._import()]
+                finally:
+                    BUILDING.release()
+
+    def give_back(self, request: ov.InferRequest) -> None:
+        self._idle.append(request)
+
+
+_loaded: weakref.WeakValueDictionary[Path, Copies] = weakref.WeakValueDictionary()
+
+
+def _copies(model: Model, runtime: Runtime, signature: Signature) -> Copies:
+    path = _blob_path(model, runtime, signature)
+    return _loaded.setdefault(path, Copies(path, runtime))
+
+
+def _signatures(model: Model, batch_size: int) -> list[Signature]:
+    if model.card.answering:
+        from ..questions.inputs import signature
+
+        return [signature(model.card.answering)]
+    return [(((count, height, width, 3), "uint8"),) for count in {1, batch_size} for width, height in model.sizes]
+
+
+def preload(model: Model, runtime: Runtime, count: int) -> Copies:
+    """Loads a model's graph for lone photos, if it is compiled. The copies serve anyone while the result is held."""
+    copies = _copies(model, runtime, _signatures(model, 1)[0])
+    with contextlib.suppress(RuntimeError, ValueError, OSError):
+        copies.prepare(count)
+    return copies
 
 
 class CpuGraph:
@@ -89,46 +153,33 @@ class CpuGraph:
 
     def __init__(self, model: Model, runtime: Runtime, streams: int) -> None:
         self._model, self._runtime = model, runtime
-        key = _cache_key(model, runtime)
         # Only int8 is fast enough to wait for its weights, and so to gain from batches.
-        self._batch_size = runtime.batch_size if runtime.int8 and model.card.encoder else 1
-        self._paths = {size: cache_folder() / f"{key}-{size}.blob" for size in {1, self._batch_size}}
-        self._idle: dict[int, list[_Copy]] = {size: [] for size in self._paths}
+        self._batch_size = runtime.batch_size if runtime.int8 and model.card.kind == "saliency" else 1
+        self._copies = {each: _copies(model, runtime, each) for each in _signatures(model, self._batch_size)}
         self._free_cores = threading.Semaphore(streams)
-        self._compile()
+        _compile(model, runtime, {signature: copies.path for signature, copies in self._copies.items()})
 
-    def _compile(self) -> None:
-        if not all(path.exists() for path in self._paths.values()):
-            try:
-                _compile_once(self._model, self._runtime, self._paths)
-            except OSError as error:
-                raise PhotorayError(
-                    f"Cannot write to {cache_folder()}: {error.strerror}. Set PHOTORAY_CACHE to a writable folder."
-                ) from error
+    def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]:
+        count = len(inputs[0])
+        size = self._batch_size if count > self._batch_size // 2 else 1
+        parts = [self._run([part[start : start + size] for part in inputs], size) for start in range(0, count, size)]
+        return parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
 
-    def _import(self, size: int) -> "_Copy":
-        blob = ov.Tensor(np.memmap(self._paths[size], mode="c"), shared_memory=True)
-        with BUILDING:
-            return _Copy(core().import_model(blob, "CPU", settings(self._runtime)).create_infer_request(), blob)
-
-    def _take(self, size: int) -> "_Copy":
-        with contextlib.suppress(IndexError):
-            return self._idle[size].pop()
-        try:
-            return self._import(size)
-        except (RuntimeError, ValueError, OSError):  # the cache was damaged or cleared
-            self._paths[size].unlink(missing_ok=True)
-            self._compile()
-            return self._import(size)
-
-    def __call__(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
-        size = self._batch_size if len(pixels) > self._batch_size // 2 else 1
-        parts = [self._run(pixels[start : start + size], size) for start in range(0, len(pixels), size)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-    def _run(self, pixels: np.ndarray, size: int) -> dict[str, np.ndarray]:
+    @contextlib.contextmanager
+    def _request(self, signature: Signature) -> Iterator[ov.InferRequest]:
+        copies = self._copies[signature]
         with self._free_cores:
-            copy = self._take(size)
-            outputs = copy.request.infer([np.resize(pixels, (size, *pixels.shape[1:]))], share_inputs=True)
-            self._idle[size].append(copy)
-        return {name: values[: len(pixels)] for port, values in outputs.items() for name in port.get_names()}
+            try:
+                request = copies.take()
+            except (RuntimeError, ValueError, OSError):  # the cache was damaged or cleared
+                copies.path.unlink(missing_ok=True)
+                _compile(self._model, self._runtime, {signature: copies.path})
+                request = copies.take()
+            yield request
+            copies.give_back(request)
+
+    def _run(self, inputs: list[np.ndarray], size: int) -> dict[str, np.ndarray]:
+        padded = [np.resize(part, (size, *part.shape[1:])) for part in inputs]
+        with self._request(tuple((part.shape, part.dtype.name) for part in padded)) as request:
+            outputs = request.infer(padded, share_inputs=True)
+        return {name: values[: len(inputs[0])] for port, values in outputs.items() for name in port.get_names()}

@@ -25,7 +25,8 @@ class TorchGraph:
         self._launching = threading.Lock()
         self._thread = threading.local()
 
-    def __call__(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+    def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]:
+        (pixels,) = inputs
         while True:
             size = self.batch_size
             try:

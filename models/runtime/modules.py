@@ -1,4 +1,4 @@
-"""A stored pixel model as a torch module: uint8 pixels in, named outputs out."""
+"""A stored model as a torch module with named outputs."""
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +20,16 @@ def tensors(model: Model, prefix: str = "") -> dict[str, Tensor]:
 
 
 def build_module(model: Model, runtime: Runtime) -> nn.Module:
+    if model.card.answering:
+        from ..questions.network import ReadingAnswerer
+
+        return ReadingAnswerer(model.card.answering, tensors(model)).eval().requires_grad_(False)
+    if model.card.pretrained:
+        from ..labels.wrapped import Depth, Detector
+
+        return (
+            (Detector if model.card.kind == "detector" else Depth)(model.card.pretrained).eval().requires_grad_(False)
+        )
     if model.card.network:
         from ..networks import build_network
 

@@ -24,14 +24,17 @@ class Candidate:
     seen: set[tuple[str, str]]
 
 
-def candidates(locations: Sequence[str]) -> list[Candidate]:
+def names_of(locations: Sequence[str]) -> Sequence[str]:
     short = [location.rstrip("/").rpartition("/")[2] for location in locations]
     if len(set(locations)) < len(locations):
         raise UsageError("A model is named twice.")
-    names = short if len(set(short)) == len(short) else locations
+    return short if len(set(short)) == len(short) else locations
+
+
+def candidates(locations: Sequence[str]) -> list[Candidate]:
     return [
         Candidate(name, Lineup().choosing(location), set() if location == SHIPPED else seen_by(location))
-        for name, location in zip(names, locations, strict=True)
+        for name, location in zip(names_of(locations), locations, strict=True)
     ]
 
 

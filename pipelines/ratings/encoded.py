@@ -14,8 +14,9 @@ from ...models.encoder.checkpoint import WIDTH
 from ...scoring.engine import OWN_ROW
 from ...scoring.lineup import Lineup
 from ...scoring.loader import Task
+from ...scoring.score_stages import VECTORS
 from ...scoring.scorer import Scorer
-from ...scoring.stages import VECTORS, matrix
+from ...scoring.stages import matrix
 from ..remembered import remembered_lineup
 from .fixations import Fixations
 from .matching import LeftOut, report_left_out

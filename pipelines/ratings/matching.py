@@ -1,12 +1,15 @@
 """Finding the photo that a name in a sheet refers to."""
 
 import logging
+import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ...archive.sources.listing import Listed, Source
 from ...archive.storage import canonical
+from ...archive.table.table import Table
+from ...scoring.schema import HAS_RESULTS
 
 log = logging.getLogger(__name__)
 _NAMED_AT_MOST = 20
@@ -40,6 +43,16 @@ class PhotoFinder:
     @classmethod
     def of(cls, source: str) -> "PhotoFinder":
         return cls(Source(source).photos(), canonical(source))
+
+    @classmethod
+    def in_table(cls, table: Table) -> "PhotoFinder":
+        """Of the photos that have results. It also knows them by their ids."""
+        columns = ["uri", "file_size", "source_version", "id"]
+        rows = table.attempt(lambda dataset: dataset.to_table(columns, filter=f"status = 'ok' AND {HAS_RESULTS}"))
+        photos = list(map(Listed, *rows.to_pydict().values()))
+        finder = cls(photos, os.path.commonprefix([photo.uri for photo in photos]).rpartition("/")[0])  # noqa: RUF071
+        finder._by_uri |= {photo.id: photo for photo in photos if photo.id}
+        return finder
 
     def find(self, name: str) -> Listed | str:
         """The photo, or why there is none."""

@@ -10,7 +10,10 @@ import pyarrow.compute as pc
 from ... import defaults
 from ...archive.table.history import tidy
 from ...archive.threads import batched
-from ...scoring.engine import BASE_ROW, OWN_ROW, join_alike
+from ...scoring.engine import BASE_ROW, OWN_ROW, join_alike, run_heads, with_columns
+from ...scoring.lineup import Lineup
+from ..people.overlay import overlay
+from ..people.record import Record, Said
 from ..runs import Run
 from .ledger import Ledger, hashes
 
@@ -25,12 +28,9 @@ _REPLACE_IF = (
 )
 
 
-def _with(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
-    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
-
-
 class Committer:
-    def __init__(self, run: Run, ledger: Ledger) -> None:
+    def __init__(self, run: Run, ledger: Ledger, lineup: Lineup) -> None:
+        self._lineup, self._people = lineup, Record(run.table)
         self._run, self._ledger, self._summary = run, ledger, run.summary
         self._seconds = defaults.seconds("COMMIT", 10)
         self._pending: list[pa.Table] = []
@@ -64,18 +64,23 @@ class Committer:
             summary.scored += len(results)
         else:
             summary.reused += len(results)
+        for stage in self._lineup.pixel_stages:
+            if stage.error_column in results.column_names:
+                summary.stage_errors.update([stage.name] * (len(results) - results[stage.error_column].null_count))
         if "aesthetic" in results.column_names:
             scores = list(zip(results["aesthetic"].to_pylist(), results["uri"].to_pylist(), strict=True))
             summary.best = heapq.nlargest(_SHOWN, summary.best + scores)
             summary.worst = heapq.nsmallest(_SHOWN, summary.worst + scores)
 
     def flush(self) -> None:
-        if whole := [self._complete(results) for results in join_alike(self._pending)]:
+        if self._pending:
+            said = self._people.latest()
+            whole = [self._complete(results, said) for results in join_alike(self._pending)]
             self._write(pa.concat_tables(whole, promote_options="default"))
         self._pending, self._rows, self._last = [], 0, time.monotonic()
 
-    def _complete(self, results: pa.Table) -> pa.Table:
-        """Adds what the stored rows supply: a twin's results, and the photo's own id and age."""
+    def _complete(self, results: pa.Table, said: Said) -> pa.Table:
+        """Adds what is stored: a twin's results, the photo's own id and age, and what people have said."""
         own, base = results[OWN_ROW], results[BASE_ROW]
         columns = {"added_at": pa.repeat(pa.scalar(self._summary.started_at, pa.timestamp("us", "UTC")), len(results))}
         if own.null_count < len(results):
@@ -84,10 +89,19 @@ class Committer:
             columns["added_at"] = pc.if_else(
                 pc.equal(own, base).fill_null(False), before["added_at"], columns["added_at"]
             )
-        fresh = _with(results.drop_columns([OWN_ROW, BASE_ROW]), **columns)
+        fresh = with_columns(results.drop_columns([OWN_ROW, BASE_ROW]), **columns)
         if base.null_count:
-            return fresh
-        return _with(self._ledger.take(base.to_numpy()), **dict(zip(fresh.column_names, fresh.columns, strict=True)))
+            return overlay(fresh, said) if results["error"].null_count else fresh
+        computed = dict(zip(fresh.column_names, fresh.columns, strict=True))
+        rows = with_columns(self._ledger.take(base.to_numpy()), **computed)
+        # Some heads read both what has just been computed and what was stored, which no worker has together.
+        due = [
+            head
+            for head in self._lineup.heads
+            if head.fingerprint_column not in computed and any(s.fingerprint_column in computed for s in head.needs)
+        ]
+        derived = run_heads(due, rows)
+        return overlay(with_columns(rows, **derived), said, {*computed, *derived})
 
     def _write(self, rows: pa.Table) -> None:
         table = self._run.table
@@ -111,12 +125,14 @@ class Committer:
             status = pc.if_else(stored["error"].is_valid(), "error", "ok")
             self._run.will_write()
             self._run.table.update(
-                _with(stored.select(["uri"]), id=pc.coalesce(ids, stored["id"]), source=sources, status=status)
+                with_columns(stored.select(["uri"]), id=pc.coalesce(ids, stored["id"]), source=sources, status=status)
             )
             self._summary.amended += len(rows)
 
     def mark_missing(self, gone: Sequence[int]) -> None:
         for rows in batched(gone, _AMENDED_AT_ONCE):
             self._run.will_write()
-            self._run.table.update(_with(self._ledger.take(rows, ["uri"]), status=pa.repeat("missing", len(rows))))
+            self._run.table.update(
+                with_columns(self._ledger.take(rows, ["uri"]), status=pa.repeat("missing", len(rows)))
+            )
             self._summary.missing += len(rows)

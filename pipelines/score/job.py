@@ -11,17 +11,19 @@ from ...archive.table.history import tidy
 from ...archive.table.index import refresh_index
 from ...archive.table.table import Table
 from ...cluster.session import chosen_cluster
+from ...cluster.sizing import Pools
 from ...errors import UsageError
 from ...models.runtime.choice import Device, Precision, check_options
 from ...scoring.lineup import Lineup, Location, Locations, as_list
-from ..remembered import remember, remembered_lineup
+from ..people.overlay import enforce
+from ..remembered import remembered_lineup
 from ..runs import Run, running
 from .backlog import Backlog
 from .commit import Committer
 from .ledger import Ledger
 from .moves import settle_moves
 from .plan import Planner
-from .relabel import count_stale_heads, run_stale_heads
+from .relabel import adopt, count_stale_heads
 from .runners import Placement, results_of
 from .summary import MostPhotosFailedError, Summary
 
@@ -32,30 +34,44 @@ def score(
     *,
     model: Locations = None,
     vocabulary: Location | None = None,
+    label: bool = False,
+    detector: Location | None = None,
+    depth: Location | None = None,
     precision: Precision = "auto",
     device: Device = "auto",
     cluster: str | None = None,
     workers: int | None = None,
     actors_per_gpu: int = 1,
+    pools: Pools | None = None,
     retry_errors: bool = False,
     dry_run: bool = False,
     watch: Callable[[Summary], None] = lambda summary: None,
 ) -> Summary:
-    """Brings `table` up to date with one source or several. `watch` sees the summary while photos are scored."""
+    """Brings `table` up to date with one source or several. `watch` sees the summary while photos are scored.
+
+    `label`, or naming a detector or a depth model, adds the stages of `photoray label`.
+    """
     check_options(precision, device)
-    placement = Placement(precision, device, chosen_cluster(cluster), workers, actors_per_gpu)
+    placement = Placement(precision, device, chosen_cluster(cluster), workers, actors_per_gpu, pools or {})
     target = Table(os.fspath(table))
     previous = remembered_lineup(target)
-    if dry_run:
-        return _preview(target, source, previous.choosing(model, vocabulary), retry_errors)
+    labelling = bool(label or detector or depth)
 
-    with running(target, "score") as run:
-        planner = _planner(run, source, retry_errors, may_write=True)
+    def chosen() -> Lineup:
         lineup = previous.choosing(model, vocabulary)
+        return placement.checked(lineup.labelling(detector, depth) if labelling else lineup)
+
+    if dry_run:
+        return _preview(target, source, chosen(), retry_errors)
+
+    with running(target, "label" if labelling else "score") as run:
+        planner = _planner(run, source, retry_errors, may_write=True)
+        lineup = chosen()
         target.create(lineup.schema)
-        _adopt(run, lineup, previous)
+        run.begin()
+        adopt(run, lineup, previous)
         ledger = Ledger(target, lineup, held_by=run.summary.run)
-        committer = Committer(run, ledger)
+        committer = Committer(run, ledger, lineup)
         with contextlib.closing(Backlog(planner.tasks(ledger))) as backlog:
             with results_of(backlog, lineup, placement, run.summary) as results, committer:
                 for rows in results:
@@ -65,6 +81,7 @@ def score(
         committer.amend(planner.amendments)
         committer.mark_missing(planner.gone(ledger))
         settle_moves(run)
+        enforce(target)
         tidy(target)
         refresh_index(target)
         if run.summary.mostly_failed:
@@ -89,7 +106,8 @@ def relabel(
     if dry_run:
         return _preview(target, None, lineup)
     with running(target, "relabel") as run:
-        _adopt(run, lineup, previous)
+        run.begin()
+        adopt(run, lineup, previous)
         tidy(target)
     return run.summary
 
@@ -102,20 +120,10 @@ def _planner(run: Run, source: Locations, retry_errors: bool, may_write: bool) -
     return Planner(sources, ShardIndex(f"{run.table.extras}/shards", may_write), run.summary, retry_errors)
 
 
-def _adopt(run: Run, lineup: Lineup, previous: Lineup) -> None:
-    """Makes `lineup` the table's own, and brings every row's heads up to it, whichever source the row is from."""
-    run.begin()
-    if lineup.fingerprints != previous.fingerprints:
-        run.will_write()
-        remember(run.table, lineup, previous)
-    run.table.add_columns(lineup.schema)
-    run_stale_heads(run, lineup)
-
-
 def _preview(table: Table, source: Locations, lineup: Lineup, retry_errors: bool = False) -> Summary:
     run, exists = Run(table, "relabel" if source is None else "score"), table.exists()
     summary = run.summary
-    summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, lineup) if exists else 0
+    summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, lineup.whole.heads) if exists else 0
     if source is not None:
         planner, ledger = (
             _planner(run, source, retry_errors, may_write=False),

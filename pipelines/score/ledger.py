@@ -39,7 +39,7 @@ class Ledger:
             hold(table, held_by, dataset.version)
         keys = np.empty(count, np.int64)
         self.versions, self.ids = np.empty(count, np.int64), np.empty(count, np.int32)
-        self.flags, self.seen = np.zeros(count, np.uint8), np.zeros(count, bool)
+        self.flags, self.seen = np.zeros(count, np.uint16), np.zeros(count, bool)
         if dataset is None or not count:
             self._keys = self._rows = keys
             return
@@ -55,7 +55,7 @@ class Ledger:
         for rows, batch in self.scan(columns | {f"flag{flag}": sql for flag, sql in conditions.items()}):
             keys[rows], self.versions[rows], self.ids[rows] = (hashes(_values(batch[name])) for name in columns)
             for flag in conditions:
-                self.flags[rows] |= _values(batch[f"flag{flag}"].fill_null(False)) * np.uint8(flag)
+                self.flags[rows] |= _values(batch[f"flag{flag}"].fill_null(False)) * np.uint16(flag)
         self._rows = keys.argsort().astype(np.uint32)
         keys.sort()
         self._keys = keys

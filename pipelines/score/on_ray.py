@@ -5,7 +5,7 @@ import logging
 import pickle
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from typing import Any
 
@@ -15,8 +15,9 @@ from ray.exceptions import RayError
 from ray.util.metrics import Counter
 
 from ...archive.threads import batched
-from ...cluster.sizing import Layout, Pool, lay_out, live_nodes
+from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools
 from ...errors import PhotorayError
+from ...models.runtime.choice import Device
 from ...scoring.engine import Engine, join_alike, views_of
 from ...scoring.lineup import Lineup
 from ...scoring.loader import Loader, Task
@@ -50,8 +51,10 @@ def _unpack(block: pa.Table) -> list[Any]:
 class _Actor(ABC):
     """A fault travels to the driver as a value, since an exception would only have the block run again."""
 
-    def __init__(self, lineup: Lineup, placement: Placement, cores: int) -> None:
-        self.lineup, self.placement, self.cores = lineup, placement, cores
+    def __init__(self, lineup: Lineup, placement: Placement, pool: Pool, stages: Sequence[str]) -> None:
+        self.lineup, self.precision, self.stages = lineup, placement.precision, stages
+        self.device: Device = placement.device if pool.gpus or placement.device == "mps" else "cpu"
+        self.cores = max(1, pool.cores)
         self._starting = threading.Lock()
         self._started = functools.cache(self.start)
         self._photos = Counter("photoray_photos", "Photos processed, by status", tag_keys=("status",))
@@ -78,24 +81,33 @@ class _Actor(ABC):
 
 class ScorePhotos(_Actor):
     def start(self) -> Any:
-        device = "mps" if self.placement.device == "mps" else "cpu"
-        return Scorer(self.lineup, None, self.placement.precision, device, self.cores).run
+        return Scorer(self.lineup, None, self.precision, self.device, self.cores).run
 
 
-class DecodePhotos(_Actor):
+class RunStages(_Actor):
     def start(self) -> Any:
-        return Loader(views_of(self.lineup, self.placement.precision), self.cores).load
+        return functools.partial(
+            Engine(self.lineup, self.precision, self.device, self.cores).advance, names=self.stages
+        )
 
     def finish(self, results: list[Any]) -> list[Any]:
         return results
 
 
+class DecodePhotos(RunStages):
+    def start(self) -> Any:
+        load, advance = Loader(views_of(self.lineup, self.precision), self.cores).load, super().start()
+        return lambda tasks: advance(load(tasks))
+
+
 class RunModels(_Actor):
     def start(self) -> Any:
-        return Engine(self.lineup, self.placement.precision, self.placement.device, max(1, self.cores)).run
+        return Engine(self.lineup, self.precision, self.device, self.cores).run
 
 
-def _through(dataset: ray.data.Dataset, actor: type[_Actor], pool: Pool, *arguments: object) -> ray.data.Dataset:
+def _through(
+    dataset: ray.data.Dataset, actor: type[_Actor], lineup: Lineup, placement: Placement, pool: Pool, *stages: str
+) -> ray.data.Dataset:
     strategy = ray.data.ActorPoolStrategy(
         min_size=pool.least,
         max_size=pool.most,
@@ -106,7 +118,7 @@ def _through(dataset: ray.data.Dataset, actor: type[_Actor], pool: Pool, *argume
     )
     return dataset.map_batches(
         actor,  # pyright: ignore[reportArgumentType]
-        fn_constructor_args=(*arguments, pool.cores),
+        fn_constructor_args=(lineup, placement, pool, stages),
         compute=strategy,
         batch_size=1,
         batch_format="pyarrow",
@@ -117,15 +129,17 @@ def _through(dataset: ray.data.Dataset, actor: type[_Actor], pool: Pool, *argume
     )
 
 
-def _block_size(layout: Layout) -> int:
-    return _PHOTOS_IN_A_GPU_BLOCK if layout.decoders else _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
+def _block_size(layout: Layout, lineup: Lineup) -> int:
+    if not layout.models.gpus:
+        return _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
+    return _PHOTOS_IN_A_GPU_BLOCK // (4 if lineup.with_labels else 1)  # their pictures are nine times the size
 
 
 def _lay_out(placement: Placement) -> Layout:
-    nodes = live_nodes()
-    layout = lay_out(nodes, placement.device, placement.workers, placement.actors_per_gpu)
-    if not any(node.gpus if layout.decoders else node.cores for node in nodes):
-        log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.decoders else "worker")
+    nodes, wishes = live_nodes(), (placement.device, placement.workers, placement.actors_per_gpu)
+    layout = with_pools(nodes, placement.pools, *wishes) if placement.pools else lay_out(nodes, *wishes)
+    if not any(node.gpus if layout.models.gpus else node.cores for node in nodes):
+        log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.models.gpus else "worker")
     return layout
 
 
@@ -134,8 +148,12 @@ def _run(blocks: list[pa.Table], layout: Layout, lineup: Lineup, placement: Plac
     dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
     dataset.context.max_errored_blocks = -1
     if layout.decoders:
-        dataset = _through(dataset, DecodePhotos, layout.decoders, lineup, placement)
-    dataset = _through(dataset, RunModels if layout.decoders else ScorePhotos, layout.models, lineup, placement)
+        # A GPU would only wait for the stages that cannot use it.
+        early = [s.name for s in lineup.pixel_stages if s.cpu_only and layout.models.gpus and s.name not in layout.own]
+        dataset = _through(dataset, DecodePhotos, lineup, placement, layout.decoders, *early)
+    for stage, pool in layout.own.items():
+        dataset = _through(dataset, RunStages, lineup, placement, pool, stage)
+    dataset = _through(dataset, RunModels if layout.decoders else ScorePhotos, lineup, placement, layout.models)
     try:
         yield from dataset.iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0)
     except RayError as error:
@@ -148,7 +166,9 @@ def score_on_ray(tasks: Iterable[Task], lineup: Lineup, placement: Placement) ->
     fruitless_rounds = 0
     while fruitless_rounds < _MOST_FRUITLESS_ROUNDS:
         layout = _lay_out(placement)
-        for block, number in zip(batched(islice(remaining, window), _block_size(layout)), numbers, strict=False):
+        for block, number in zip(
+            batched(islice(remaining, window), _block_size(layout, lineup)), numbers, strict=False
+        ):
             unfinished[number] = _pack(number, block)
         if not unfinished:
             return

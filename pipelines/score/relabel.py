@@ -1,33 +1,58 @@
-"""Running heads over stored vectors, for every row that an older head produced."""
+"""Running heads over stored columns, for every row that an older head produced."""
 
 import pyarrow as pa
 
 from ...archive.table.table import Table
+from ...scoring.engine import run_heads
 from ...scoring.lineup import Lineup
-from ...scoring.stages import HeadStage, matrix
+from ...scoring.stages import HeadStage
+from ..people.overlay import MODEL_SAID, enforce, overlay
+from ..people.record import Record
+from ..remembered import remember
 from ..runs import Run
 
 
-def _stale(lineup: Lineup, heads: list[HeadStage], schema: pa.Schema) -> str:
-    return f"{lineup.encoder.current_in(schema)} AND NOT ({' AND '.join(head.current_in(schema) for head in heads)})"
+def _stale(heads: list[HeadStage], schema: pa.Schema) -> str:
+    return " OR ".join(
+        f"({' AND '.join(stage.current_in(schema) for stage in head.needs)} AND NOT {head.current_in(schema)})"
+        for head in heads
+    )
 
 
-def count_stale_heads(table: Table, lineup: Lineup) -> int:
-    return table.attempt(lambda dataset: dataset.count_rows(_stale(lineup, lineup.heads, dataset.schema)))
+def count_stale_heads(table: Table, heads: list[HeadStage]) -> int:
+    return table.attempt(lambda dataset: dataset.count_rows(_stale(heads, dataset.schema)))
 
 
-def run_stale_heads(run: Run, lineup: Lineup) -> None:
+def _run_stale(run: Run, heads: list[HeadStage]) -> None:
+    """The heads must need the same stages."""
     table = run.table
-    if not count_stale_heads(table, lineup):
-        return
-    schema = table.latest().schema
-    heads = [h for h in lineup.heads if table.attempt(lambda d, h=h: d.count_rows(_stale(lineup, [h], schema)))]
-    inputs = sorted({name for head in heads for name in head.model.card.inputs})
+    heads, said = [head for head in heads if count_stale_heads(table, [head])], Record(table).latest()
+    people = ["content_hash", MODEL_SAID] if said else []
 
     def compute(batch: pa.RecordBatch) -> pa.Table:
-        vectors = {name: matrix(batch[name]) for name in inputs}
-        return pa.table({name: values for head in heads for name, values in head.run(vectors).items()})
+        fresh = run_heads(heads, batch)
+        rows = pa.table(fresh | {name: batch[name] for name in people})
+        return overlay(rows, said, fresh).drop_columns("content_hash") if said else rows
 
     if heads:
         run.will_write()
-        run.summary.relabeled += table.recompute(_stale(lineup, heads, schema), inputs, compute)
+        inputs = sorted({*people, *(name for head in heads for name in head.reads)})
+        table.recompute(_stale(heads, table.latest().schema), inputs, compute)
+
+
+def adopt(run: Run, lineup: Lineup, previous: Lineup) -> None:
+    """Makes `lineup` the table's own, and brings every row's heads up to it, whichever source the row is from."""
+    table, whole = run.table, lineup.whole
+    if lineup.fingerprints != previous.fingerprints:
+        run.will_write()
+        remember(table, lineup, previous)
+    table.add_columns(whole.schema)
+    if stale := count_stale_heads(table, whole.heads):
+        for needs in dict.fromkeys(_needs(head) for head in whole.heads):
+            _run_stale(run, [head for head in whole.heads if _needs(head) == needs])
+        run.summary.relabeled += stale
+    enforce(table)
+
+
+def _needs(head: HeadStage) -> tuple[str, ...]:
+    return tuple(stage.name for stage in head.needs)

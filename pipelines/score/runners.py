@@ -4,13 +4,16 @@ import contextlib
 import queue
 import threading
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from ...cluster.session import LOCAL, NONE, connected
+from ...cluster.sizing import Pools
+from ...errors import UsageError
 from ...models.runtime.choice import Device, Precision, choose_runtime, gpu_count
 from ...scoring.cores import usable_cores
+from ...scoring.label_stages import HEAVY
 from ...scoring.lineup import Lineup
 from ...scoring.scorer import Scorer
 from .backlog import Backlog
@@ -28,11 +31,23 @@ class Placement:
     cluster: str | None = None
     workers: int | None = None
     actors_per_gpu: int = 1
+    pools: Pools = field(default_factory=dict)
+
+    def checked(self, lineup: Lineup) -> Lineup:
+        heavy = {stage.name: stage for stage in lineup.pixel_stages if stage.name in HEAVY}
+        for name, (actors, gpus) in self.pools.items():
+            if name not in heavy:
+                raise UsageError(f"No stage '{name}' of this run can have a pool. Choose from: {', '.join(heavy)}.")
+            if actors < 1 or not 0 <= gpus <= 1 or (gpus and heavy[name].cpu_only):
+                raise UsageError(f"The pool for {name} needs an actor, each with at most one GPU; text takes none.")
+        if self.pools and self.cluster == NONE:
+            raise UsageError("Pools need Ray. Leave out --cluster none.")
+        return lineup
 
 
 def choose_cluster(placement: Placement, backlog: Backlog) -> str:
-    if placement.cluster:
-        return placement.cluster
+    if placement.cluster or placement.pools:
+        return placement.cluster or LOCAL
     gpus = gpu_count(placement.device)
     big_machine = gpus > 1 or (not gpus and usable_cores() > _CORES_FOR_ONE_PROCESS)
     return LOCAL if big_machine and backlog.count_up_to(_PHOTOS_WORTH_RAY) == _PHOTOS_WORTH_RAY else NONE

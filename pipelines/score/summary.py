@@ -31,6 +31,7 @@ class Summary(BaseModel):
     reused: int = 0  # read, and found to have the bytes of a photo already scored
     failed: int = 0
     errors: Counter[str] = Counter()  # by reason
+    stage_errors: Counter[str] = Counter()  # photos that lack one stage's results, by stage
     relabeled: int = 0
     amended: int = 0  # back from missing, or given a new id
     missing: int = 0

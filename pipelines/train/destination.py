@@ -1,7 +1,5 @@
 """The folder that a training run writes to. A run never replaces a model, or continues another run, unasked."""
 
-import csv
-import io
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from ...archive.sheets import read_sheet
+from ...archive.sheets import read_sheet, sheet_bytes
 from ...archive.sources.listing import Listed
 from ...archive.storage import canonical, store_for
 from ...errors import PhotorayError, UsageError
@@ -77,10 +75,7 @@ class Destination:
         store_for(self.folder).write(f"{self.folder}/{name}", data)
 
     def write_sheet(self, name: str, header: list[str], rows: Iterable[tuple[str, ...]]) -> None:
-        text = io.StringIO()
-        safe = ([f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in row] for row in rows)
-        csv.writer(text).writerows([header, *safe])
-        self.write(name, text.getvalue().encode())
+        self.write(name, sheet_bytes(header, rows))
 
     def finish(self, model: Model, splits: Iterable[tuple[Listed, str]], left_out: dict[str, str]) -> None:
         """`splits` gives each photo's part, so that an evaluation can keep to photos the model has not seen."""

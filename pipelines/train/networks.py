@@ -109,7 +109,7 @@ def prepare_ratings(file: RatingsFile, table: Table | None) -> Ratings:
     """The ratings of the readable pictures, each in a split. Illustrations get one of their own, which nothing uses."""
     ratings, vectors = encode_ratings(read_ratings(file), lineup_for(table), table)
     embeddings = chunks(part(vectors, "embedding"), np.arange(len(vectors)))
-    drawn = np.concatenate([heads.classify(shipped("medium"), chunk)[0] >= 0 for chunk in embeddings])
+    drawn = np.concatenate([heads.classify(shipped("medium"), chunk).decide()[0] >= 0 for chunk in embeddings])
     if drawn.any():
         log.info("Leaving out %d illustrations.", drawn.sum())
     left_out = ratings.left_out | {photo.uri: "an illustration" for photo in ratings.photos[drawn]}

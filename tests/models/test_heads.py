@@ -24,7 +24,9 @@ def test_a_rows_results_do_not_depend_on_its_batch(seed, count):
     batch = dict(zip(shipped("quality").card.inputs, values.astype(np.float16).astype(np.float32), strict=True))
     alone = {name: vectors[-1:].copy() for name, vectors in batch.items()}
     assert heads.linear(shipped("quality"), "mean", batch)[-1] == heads.linear(shipped("quality"), "mean", alone)[0]
-    together, apart = (np.array(heads.classify(shipped("mood"), vectors["embedding"])) for vectors in (batch, alone))
+    together, apart = (
+        np.array(heads.classify(shipped("mood"), vectors["embedding"]).decide()) for vectors in (batch, alone)
+    )
     assert (together[:, -1] == apart[:, 0]).all()
 
 

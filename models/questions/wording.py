@@ -1,0 +1,66 @@
+"""The words of questions and answers, and finding the object that a question names."""
+
+import functools
+import random
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import yaml
+from pydantic import BaseModel
+
+NONE = "none"  # the class of a photo that has none of a label's classes
+OBJECT_TOPICS = ("object_colour", "object_light")
+MAIN_OBJECT = "subject"
+_DETERMINER = r"(?:the|this|that|these|those|an?|my|his|her|their|our)"
+
+
+class Topic(BaseModel, frozen=True, extra="forbid"):
+    questions: tuple[str, ...]
+    unseen: tuple[str, ...]
+    category: str = ""
+    answer: str = "{}"
+    answers: dict[str, str] = {}  # by class, where `answer` does not fit
+    steps: tuple[float, ...] = ()  # the scores at which one of `answers` gives way to the next
+
+    def answer_for(self, label: str) -> str:
+        return self.answers.get(label) or self.answer.replace("{}", label)
+
+
+class Wording(BaseModel, frozen=True, extra="forbid"):
+    variants: dict[str, list[str]]
+    openings: list[str]
+    topics: dict[str, Topic]
+    any_label: Topic
+    synonyms: dict[str, list[str]]
+    other_things: list[str]
+    off_topic: Topic
+
+    def topic(self, name: str) -> Topic:
+        return self.topics.get(name, self.any_label)
+
+    def word(self, templates: Sequence[str], chance: random.Random, **slots: str) -> str:
+        """One of the templates, filled in. `slots` are `object`, a detector's class, and `label`."""
+        chosen = {name: chance.choice(words) for name, words in self.variants.items()} | slots
+        text, opening = chance.choice(templates).format_map(chosen), chance.choice(self.openings)
+        return opening + text[0].lower() + text[1:] if opening else text
+
+    def named_objects(self, question: str, classes: Iterable[str]) -> list[str]:
+        """The classes that the first object in a question may be. "Orange" alone is a colour; "the orange" is not."""
+        meanings: dict[str, list[str]] = {}
+        for name in classes:
+            for word in (name, *self.synonyms.get(name, ())):
+                meanings.setdefault(word.lower(), []).append(name)
+        nouns = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
+        # Two words may come between, unless they start another phrase. What follows must not be a second noun.
+        between = rf"(?:(?!(?:{_DETERMINER}|of|on|in|is)\b)[\w-]+\s+){{0,2}}?"
+        found = re.search(
+            rf"\b{_DETERMINER}\s+{between}({nouns})(?:e?s)?\b(?!\s+(?:{nouns}|tone|cast|glow))", question.lower()
+        )
+        return meanings[found[1]] if found else []
+
+
+@functools.cache
+def wording() -> Wording:
+    text = Path(__file__).with_name("wording.yaml").read_text()
+    return Wording(**yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))

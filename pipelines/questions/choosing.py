@@ -1,0 +1,61 @@
+"""Which photos a question set is about, and the split of each."""
+
+from dataclasses import dataclass
+
+import lance
+import numpy as np
+import pyarrow as pa
+
+from ...archive.table.table import plain_reason
+from ...errors import PhotorayError, UsageError
+from ...scoring.label_stages import FLAGS
+from ...scoring.lineup import Lineup
+from ..ratings.splits import deal, families
+from .files import SPLITS
+
+MOST_PHOTOS = 500_000
+
+
+@dataclass(frozen=True)
+class Chosen:
+    photos: pa.Table  # `row` in the table, `uri`, `image_id` counting from 0, and `split`
+    embeddings: np.ndarray  # by image id, float16
+    dropped: dict[str, int]
+
+
+def _wanted(dataset: lance.LanceDataset, where: str | None) -> np.ndarray:
+    try:
+        wanted = dataset.to_table({"wanted": f"status = 'ok' AND ({where or 'true'}\n)", "ok": "status = 'ok'"})
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
+    return wanted["wanted"].fill_null(False).to_numpy() & wanted["ok"].to_numpy()
+
+
+def _half_precision(dataset: lance.LanceDataset, rows: np.ndarray, name: str) -> np.ndarray:
+    parts = (dataset.take(part, [name])[0].combine_chunks() for part in np.array_split(rows, len(rows) // 8192 + 1))
+    return np.vstack([part.flatten().to_numpy().reshape(len(part), -1) for part in parts])
+
+
+def choose_photos(dataset: lance.LanceDataset, lineup: Lineup, where: str | None) -> Chosen:
+    """Curates, and splits 8:1:1 with copies of one picture kept together."""
+    current = " AND ".join(stage.current_in(dataset.schema) for stage in lineup.stages)
+    reasons = {"not labelled yet": f"NOT ({current})"} | {flag.name: flag.name for flag in FLAGS}
+    columns = {"uri": "uri", "content_hash": "content_hash"} | {
+        f"drop{at}": sql for at, sql in enumerate(reasons.values())
+    }
+    state, keep, dropped = dataset.to_table(columns), _wanted(dataset, where), {}
+    for at, reason in enumerate(reasons):
+        dropping = keep & state[f"drop{at}"].fill_null(False).to_numpy()
+        keep, dropped[reason] = keep & ~dropping, int(dropping.sum())
+    if keep.sum() > MOST_PHOTOS:
+        raise UsageError(f"{keep.sum():,} photos are more than the limit of {MOST_PHOTOS:,}. Choose some with --where.")
+    rows = np.flatnonzero(keep)
+    # In the order of their hashes, so that the set does not depend on the order of the table's rows.
+    rows = rows[np.unique(state["content_hash"].take(rows).to_numpy(), return_index=True)[1]]
+    dropped = {reason: count for reason, count in (dropped | {"a copy": int(keep.sum()) - len(rows)}).items() if count}
+    family = families(_half_precision(dataset, rows, "scene_vector"), np.full(len(rows), "")) if len(rows) else rows
+    if len(set(family)) < len(SPLITS):
+        raise PhotorayError(f"{len(rows)} photos are left, too few distinct ones for three splits. Dropped: {dropped}.")
+    photos = {"row": rows, "uri": state["uri"].take(rows), "image_id": np.arange(len(rows))}
+    splits = np.array(SPLITS)[deal(family, [8, 1, 1])]
+    return Chosen(pa.table(photos | {"split": splits}), _half_precision(dataset, rows, "embedding"), dropped)

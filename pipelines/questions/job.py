@@ -1,0 +1,167 @@
+"""`photoray dataset`: choose and split the photos, ask about them, adjust the questions, and write them out."""
+
+import contextlib
+import functools
+import random
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...archive.sheets import sheet_bytes
+from ...archive.storage import canonical, store_for
+from ...archive.table.table import Table
+from ...archive.threads import batched
+from ...cluster.session import LOCAL, NONE, chosen_cluster, connected
+from ...errors import PhotorayError, UsageError
+from ...models.hub import QUESTION_WRITER
+from ...scoring.cores import usable_cores
+from ...scoring.stages import Inputs
+from ..ratings.matching import PhotoFinder
+from ..remembered import remembered_lineup
+from . import comments as commenting
+from .adjusting import Sieve, adjust_confidence
+from .choosing import Chosen, choose_photos
+from .files import QUESTION, REPORT_FILE, SPLITS, QuestionSet
+from .from_labels import LabelQuestions, confidences_in, question_row
+from .mapping import map_blocks
+from .topics import decided, stepped
+
+REVIEW_FILE = "review.csv"
+_PHOTOS_IN_A_BLOCK, _COMMENTS_IN_A_BLOCK, _PHOTOS_FOR_LEVELS = 512, 128, 50_000
+
+
+@dataclass(frozen=True)
+class Switches:
+    aoc: bool = False
+    aoda: bool = False
+    gate: bool = False
+    balance: bool = True
+    wordings: int = 1  # how many times each question is asked
+
+
+@dataclass(frozen=True)
+class Comments:
+    file: str
+    review: str | None = None  # an earlier run's pairs with people's verdicts, in place of writing new ones
+    writer: str = QUESTION_WRITER
+
+
+def build_questions(
+    table: Table,
+    out: str,
+    switches: Switches,
+    comments: Comments | None = None,
+    where: str | None = None,
+    cluster: str | None = None,
+    overwrite: bool = False,
+) -> QuestionSet:
+    folder, cluster, lineup = canonical(out), chosen_cluster(cluster) or LOCAL, remembered_lineup(table).whole
+    # A review file there may hold hours of someone's work.
+    if not overwrite and any(store_for(folder).stat(f"{folder}/{name}") for name in (REPORT_FILE, REVIEW_FILE)):
+        raise PhotorayError(f"{folder} holds a question set. Choose another --out, or pass --overwrite.")
+    dataset = table.latest()
+    if not lineup.with_labels:
+        raise UsageError(f"{table.uri} has no objects or light to ask about. Run `photoray label` first.")
+    chosen = choose_photos(dataset, lineup, where)
+    learning = chosen.embeddings[chosen.photos["split"].to_numpy() != "test"][:_PHOTOS_FOR_LEVELS].astype(np.float32)
+    sample = Inputs(pa.table({}))
+    sample["embedding"] = learning
+    adjustments = {
+        head.name: adjust_confidence(head.odds(sample))
+        for head in lineup.heads
+        if switches.aoc and head.odds and head.inputs == ("embedding",)
+    }
+    asking = LabelQuestions(table.uri, dataset.version, lineup, adjustments, switches.wordings)
+    blocks = [chosen.photos.take(rows) for rows in batched(range(len(chosen.photos)), _PHOTOS_IN_A_BLOCK)]
+    report: dict[str, Any] = {"table": table.uri, "switches": asdict(switches)}
+    with contextlib.nullcontext() if cluster == NONE else connected(cluster, usable_cores()):
+        from_comments = _ask_comments(table, chosen, comments, cluster, folder, report) if comments else []
+        photos, parts = zip(*map_blocks(lambda: asking, blocks, cluster), strict=True)
+    questions = pa.concat_tables([*parts, pa.Table.from_pylist(from_comments, QUESTION)])
+
+    sieve = Sieve(questions)
+    if switches.aoda:
+        sieve.adjust_distribution()
+    if switches.gate:
+        report["baseline_accuracy"] = sieve.gate(chosen.embeddings)
+    if switches.balance:
+        sieve.balance()
+    kept = questions.filter(sieve.reasons == "").drop_columns("dropped")
+    kept = kept.add_column(0, "question_id", pa.array(np.arange(len(kept))))
+    report |= {
+        "photos": {"kept": _count(chosen.photos["split"]), "dropped": chosen.dropped},
+        "questions": {
+            "kept": _count(kept["split"]),
+            "dropped": _count(pa.array(sieve.reasons[sieve.reasons != ""], pa.string())),
+        },
+        "categories": _count(kept["category"]),
+        "about_objects": len(kept) - kept["object"].null_count,
+        "answers": {"before": _distribution(questions), "after": _distribution(kept)},
+        "confidence": {topic: {name: asdict(one) for name, one in own.items()} for topic, own in adjustments.items()},
+    }
+    built = QuestionSet(pa.concat_tables(photos), kept, report)
+    built.write(folder)
+    return built
+
+
+def _count(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
+    counts = {entry["values"]: entry["counts"] for entry in values.value_counts().to_pylist()}
+    return {name: counts[name] for name in sorted(counts, key=lambda n: SPLITS.index(n) if n in SPLITS else -counts[n])}
+
+
+def _distribution(questions: pa.Table) -> dict[str, dict[str, int]]:
+    topics = set(questions["topic"].unique().to_pylist()) - {"comments"}
+    return {topic: _count(questions.filter(pc.field("topic") == topic)["answer"]) for topic in sorted(topics)}
+
+
+def _ask_comments(
+    table: Table, chosen: Chosen, source: Comments, cluster: str, folder: str, report: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """The questions of the comments that join a chosen photo. Every pair, joined or not, goes to the review file."""
+    comments, pairs = (
+        commenting.read_comments(source.file),
+        commenting.read_review(source.review) if source.review else [],
+    )
+    start = functools.partial(commenting.CommentModels, None if source.review else source.writer)
+    results = map_blocks(start, list(batched(comments, _COMMENTS_IN_A_BLOCK)), cluster)
+    pairs = commenting.with_relevance(
+        pairs + [pair for _, own in results for pair in own], [text for _, text in comments]
+    )
+    threshold = commenting.relevance_threshold(pairs)
+    rows = (pair.cells() for pair in sorted(pairs, key=lambda pair: -pair.relevance))
+    store_for(folder).write(f"{folder}/{REVIEW_FILE}", sheet_bytes(commenting.REVIEW_COLUMNS, rows))
+
+    found, _ = PhotoFinder.in_table(table).find_all([*(name for name, _ in comments), *(pair.photo for pair in pairs)])
+    by_uri = {photo["uri"]: photo for photo in chosen.photos.to_pylist()}
+    joined = {name: by_uri[photo.uri] for name, photo in found.items() if photo.uri in by_uri}
+    questions, dropped = [], Counter[str]()
+    for pair in pairs:
+        if reason := commenting.why_dropped(pair, threshold) or (
+            pair.photo not in joined and "no such photo in the set"
+        ):
+            dropped[reason] += 1
+            continue
+        answer = {"label": pair.answer, "answer": pair.answer}
+        about = {name: joined[pair.photo][name] for name in ("image_id", "split")}
+        kind = {"topic": "comments", "category": "comments", "question": pair.question}
+        questions.append(about | kind | answer | {"answers": [answer | {"confidence": 1.0}]})
+    report["comments"] = {
+        "read": len(comments),
+        "pairs": len(pairs),
+        "relevance_threshold": round(threshold, 3),
+        "kept": len(questions),
+        "dropped": dict(dropped.most_common()),
+    }
+
+    praise = defaultdict(list)
+    for (name, _), value in zip(comments, (value for own, _ in results for value in own), strict=True):
+        if name in joined:
+            praise[joined[name]["uri"]].append(value)
+    odds = stepped("reception", np.array([np.mean(values) for values in praise.values()]), doubt=0.08)
+    for at, (uri, label) in enumerate(zip(praise, decided(odds), strict=True)):
+        questions.append(question_row(by_uri[uri], "reception", confidences_in(odds, at), label, random.Random(uri)))
+    return questions
