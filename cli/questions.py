@@ -79,9 +79,7 @@ def dataset(
         say(f"Kept {plural(sum(part['kept'].values()), noun)}: {splits}.")
         _say_dropped(part["dropped"])
     if part := report.get("comments"):
-        say(
-            f"{plural(part['read'], 'comment')} gave {plural(part['pairs'], 'pair')}, of which {part['kept']:,} are used."
-        )
+        say(f"{plural(part['read'], 'comment')} gave {plural(part['pairs'], 'pair')}; {part['kept']:,} are used.")
         _say_dropped(part["dropped"])
     say(f"\nDistributions and thresholds are in {out}/report.json.")
     say(f"Next: photoray train vqa --questions {shlex.quote(out)} --out answerer")

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
@@ -39,8 +39,8 @@ Overwrite = Annotated[bool, option("overwrite", "Replace what is in --out.")]
 
 
 @contextlib.contextmanager
-def _runner(cluster: str | None, default: str, workers: int | None, device: Device) -> Iterator["Runner"]:
-    from ..cluster.session import NONE, chosen_cluster
+def _runner(cluster: str | None, workers: int | None, device: Device) -> Iterator["Runner"]:
+    from ..cluster.session import LOCAL, NONE, chosen_cluster
     from ..pipelines.train.runner import Runner
 
     if device == "mps":
@@ -53,7 +53,7 @@ def _runner(cluster: str | None, default: str, workers: int | None, device: Devi
             loss = history[-1].get("validation_loss") if history else None
             update(len(history), epochs, "" if loss is None else f"validation loss {loss:.4f}")
 
-        yield Runner(chosen_cluster(cluster) or ("local" if workers else default), workers, device, watch)
+        yield Runner(chosen_cluster(cluster) or LOCAL, workers, device, watch)
 
 
 def _destination(out: str, resume: bool, overwrite: bool) -> "Destination":
@@ -91,7 +91,7 @@ def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
     say(f"\nYour model is {'better' if verdict.is_better else 'no better'} than the shipped one ({interval}).")
     if verdict.ratings < ENOUGH:
         say(f"{verdict.ratings} ratings are too few to trust these figures. About 300 work well.")
-    say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of the pairs that it was taught.")
+    say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of test pairs with a spoiled copy.")
     command = shlex.join(["photoray", "relabel", "--model", out, *(["--table", table] if table else [])])
     say(f"\nSaved in {out}. Next: {command}")
 
@@ -100,9 +100,9 @@ def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
 @train.command("aesthetics", help="Fit the aesthetic heads to your ratings, or with --recipe train a whole network.")
 def rated(
     context: typer.Context,
-    ratings: RatingsOption,
-    photos: Photos,
     out: Out,
+    ratings: Annotated[str | None, option("ratings", f"{RATINGS_HELP} By default, those given in --table.")] = None,
+    photos: Annotated[str | None, option("photos", PHOTOS_HELP)] = None,
     table: Vectors = None,
     scale: Scale = None,
     rating_column: RatingColumn = None,
@@ -126,25 +126,25 @@ def rated(
         raise UsageError("Recipes train aesthetics and saliency networks only.")
     if not recipe and (saliency or backbone or from_scratch or epochs):
         raise UsageError("--saliency, --backbone, --from-scratch and --epochs need a --recipe.")
-    file, destination = (
-        ratings_file(ratings, photos, scale, rating_column, group, splits),
-        _destination(out, resume, overwrite),
-    )
-    if not recipe:
-        from ..pipelines.train.taste import train_taste
+    if bool(ratings) != bool(photos) or not (ratings or (table and not recipe)):
+        raise UsageError("Give --ratings with --photos, or for heads a --table in which people have rated photos.")
+    file = ratings_file(ratings, photos, scale, rating_column, group, splits) if ratings and photos else None
+    destination, stored = _destination(out, resume, overwrite), _table(table)
+    if not (recipe and file):
+        from ..pipelines.ratings.ratings import read_ratings
+        from ..pipelines.train.taste import ratings_in, train_taste
 
-        with _runner(cluster, "none", workers, device) as runner:
-            verdict = train_taste(kind, file, _table(table), destination, runner)
-        _report_taste(verdict, out, table)
+        given = read_ratings(file) if file else ratings_in(cast("Table", stored), kind)
+        _report_taste(train_taste(kind, given, stored, destination), out, table)
         return
     from ..pipelines.train import networks
     from ..pipelines.train.recipes import Changes, load_recipe
 
     chosen = Changes(backbone, from_scratch, epochs).recipe(load_recipe(recipe))
     networks.check_recipe(chosen, "aesthetics", saliency)
-    with _runner(cluster, "local", workers, device) as runner:
+    with _runner(cluster, workers, device) as runner:
         state = networks.train_rating_network(
-            networks.prepare_ratings(file, _table(table)), chosen, saliency, destination, runner
+            networks.prepare_ratings(file, stored), chosen, saliency, destination, runner
         )
     _report_network(state, out)
 
@@ -178,7 +178,7 @@ def saliency(
     if chosen:
         check_recipe(chosen, "saliency")
     gazes = split_fixations(read_fixations(fixations, photos))
-    with _runner(cluster, "local", workers, device) as runner:
+    with _runner(cluster, workers, device) as runner:
         if chosen:
             state = train_saliency_network(gazes, chosen, destination, runner)
         else:
@@ -211,7 +211,7 @@ def paper(
 
     file, gazes = ratings_file(ratings, photos, None, None, None, splits), read_fixations(fixations, fixation_photos)
     destination, changes = _destination(out, resume, overwrite), Changes(None, from_scratch, epochs)
-    with _runner(cluster, "local", workers, device) as runner:
+    with _runner(cluster, workers, device) as runner:
         findings = run_paper(file, gazes, _table(table), recipes, changes, destination, runner)
     print_findings(findings)
     note(f"Intervals, tests and examples are in {out}/report.html")
@@ -238,7 +238,7 @@ def vqa(
 
     recipe = VqaRecipe(design, width, layers, epochs, pretrained, with_labels)
     destination = _destination(out, resume, overwrite)
-    with _runner(cluster, "local", workers, device) as runner:
+    with _runner(cluster, workers, device) as runner:
         state = train_answerer(questions, recipe, destination, runner)
     _report_network(state, out, "ask PHOTO QUESTION")
 
@@ -250,5 +250,5 @@ def shipped(
     """Rebuild the weights that ship with photoray."""
     from ..pipelines.train.shipped import rebuild_shipped
 
-    with _runner(cluster, "local", None, "auto") as runner:
+    with _runner(cluster, None, "auto") as runner:
         print_json(rebuild_shipped(data, out, runner))

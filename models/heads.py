@@ -9,6 +9,7 @@ from .model import Model
 
 Vectors = Mapping[str, np.ndarray]  # name → photos × WIDTH, float32 holding float16 values
 LOWEST, HIGHEST = 1.0, 10.0
+FAULT_INPUT = "texture_vector"
 _KNEE = 1.0
 # Unit vectors scaled by this and rounded have dot products below 2²⁴, which float32 sums exactly in any order.
 _LEVELS = 4000
@@ -28,9 +29,18 @@ def linear(model: Model, output: str, vectors: Vectors) -> np.ndarray:
     return sum(parts, start=model.weights[f"{output}.bias"].astype(np.float64))
 
 
+def _penalty(model: Model, vectors: Vectors) -> np.ndarray | float:
+    if "faults.amount" not in model.weights:
+        return 0
+    detectors = zip(*(model.weights[f"faults.{part}"] for part in ("weight", "bias", "amount")), strict=True)
+    return sum(
+        amount * (np.einsum("nd,d->n", vectors[FAULT_INPUT], w) + b).clip(0) for w, b, amount in detectors if amount
+    )
+
+
 def mean_and_spread(model: Model, vectors: Vectors) -> tuple[np.ndarray, np.ndarray | None]:
     """On the 1–10 scale. A model taught only means has no spread."""
-    mean = bounded(linear(model, "mean", vectors))
+    mean = bounded(linear(model, "mean", vectors) - _penalty(model, vectors))
     if "spread.weight" not in model.weights:
         return mean, None
     return mean, np.clip(linear(model, "spread", vectors), 0, (HIGHEST - LOWEST) / 2)

@@ -115,3 +115,27 @@ def proxy(minio, bucket, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
     yield server
     server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """Two dozen photos and their table after `score` and then `label`, with the real models. Tests copy the table."""
+    from PIL import Image, ImageDraw, ImageOps
+
+    import photoray
+    from pictures import SCENES, encoded, fill, sample
+
+    root = tmp_path_factory.mktemp("labelled")
+    folder, exif = fill(root / "photos", 10), Image.Exif()
+    for name in SCENES:
+        sample(name).save(folder / f"{name}.png")
+    exif[0x0112] = 6
+    (folder / "sideways.jpg").write_bytes(encoded(sample("chelsea").rotate(90, expand=True), exif=exif, quality=95))
+    marked = sample("coffee").copy()
+    ImageDraw.Draw(marked).text((330, 350), "Studio Lumen 2024", "white", font_size=26)
+    marked.save(folder / "watermarked.jpg")
+    ImageOps.expand(sample("rocket"), 24, "white").save(folder / "bordered.jpg")
+    sample("rocket").crop((0, 150, 640, 420)).save(folder / "panorama.jpg")
+    photoray.score(folder, root / "table.lance")
+    photoray.score(folder, root / "table.lance", label=True)
+    return folder, root / "table.lance"

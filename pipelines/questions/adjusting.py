@@ -88,7 +88,7 @@ class Sieve:
                 self._thin(rows & (labels == names[counts.argmax()]), allowed, "too obvious")
 
     def gate(self, embeddings: np.ndarray) -> dict[str, float | None]:
-        """Keeps a topic only if a linear model on the photo's embedding gets half of its validation questions right."""
+        """Keeps a topic only if a linear model on the embedding gets half of its validation questions right."""
         from sklearn.linear_model import RidgeClassifier
 
         photo, labels, accuracies = self._questions["image_id"].to_numpy(), self._questions["label"].to_numpy(), {}
@@ -107,7 +107,7 @@ class Sieve:
         return accuracies
 
     def balance(self) -> None:
-        """In each split, as many label questions about objects as about the whole picture. Subjective ones are apart."""
+        """In each split, as many questions about objects as about the whole picture, subjective ones apart."""
         about_object = self._questions["object"].is_valid().to_numpy()
         from_labels = ~np.isin(self._questions["category"].to_numpy(), ["subjective", "comments"])
         for split in np.unique(self._split):

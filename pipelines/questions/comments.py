@@ -131,7 +131,7 @@ class CommentModels:
 
 
 def with_relevance(pairs: Sequence[Pair], comments: Sequence[str]) -> list[Pair]:
-    """The share of each pair that an LDA model of the comments puts in topics of craft: the third richest in its words."""
+    """Each pair's share, under an LDA model of the comments, in the third of topics richest in words of craft."""
     counter = CountVectorizer(stop_words=sorted(_FILLERS), min_df=1 + (len(comments) > 200), max_features=5000)
     if not pairs:
         return []

@@ -1,4 +1,4 @@
-"""Fitting a head on stored vectors: ridge on the ratings, then the least change that prefers undamaged photos."""
+"""Fitting a head on stored vectors: ridge on the ratings, and then a preference for undamaged photos."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from ...models.ridge import Ridge, fit_ridge, make_basis
 from ..ratings.encoded import VECTOR_NAMES
 from ..ratings.ratings import Ratings
 from .examples import Arrays
+from .faults import Faults
 from .loop import Job, Schedule, Task, Tensors
 from .runner import Runner
 
@@ -24,35 +25,18 @@ APPEAL: Emphasis = (1, 0.8, 0.8, 0.6)
 CRAFT: Emphasis = (0.7, 0.5, 0.5, 1.2)
 EMBEDDING_ONLY: Emphasis = (1, 0.01, 0.01, 0.01)
 FEWEST_SPREADS = 20
-PREFERENCES_FILE = "preferences.safetensors"
 _STEPS = 120
 _BLANK_MARGIN = 3.0
 
 
 @dataclass(frozen=True)
 class Preferences:
-    """What every head must respect. Vectors lie side by side, as `encode` gives them."""
+    """What the shipped heads must respect. Vectors lie side by side, as `encode` gives them."""
 
     differences: np.ndarray  # a photo less its damaged copy
     margins: np.ndarray  # by how many SDs of the scores it should lead
     blanks: np.ndarray  # frames with nothing in them
     jitter: np.ndarray  # a photo on the default runtime less the same on the exact one, which should not matter
-
-    def first(self, pairs: int, jitters: int) -> "Preferences":
-        return Preferences(self.differences[:pairs], self.margins[:pairs], self.blanks, self.jitter[:jitters])
-
-    def pack(self) -> dict[str, np.ndarray]:
-        """In int8, which is ample for a constraint and halves what ships."""
-        packed = {"margins": self.margins.astype(np.float32)}
-        for name, values in (("differences", self.differences), ("blanks", self.blanks), ("jitter", self.jitter)):
-            step = np.abs(values).max(0).clip(1e-9).astype(np.float32) / 127
-            packed |= {name: np.rint(values / step).astype(np.int8), f"{name}.step": step}
-        return packed
-
-    @classmethod
-    def unpack(cls, packed: dict[str, np.ndarray]) -> "Preferences":
-        vectors = {name: packed[name] * packed[f"{name}.step"] for name in ("differences", "blanks", "jitter")}
-        return cls(margins=packed["margins"], **vectors)
 
 
 class _Nudge(nn.Module):
@@ -84,7 +68,8 @@ class HeadRecipe:
     kind: Kind
     emphases: Sequence[Emphasis]  # the one with the best evidence is used
     priors: Sequence[np.ndarray]  # weights of earlier heads to lean on
-    preferences: Preferences | None
+    preferences: Preferences | None = None
+    faults: Faults | None = None  # in place of preferences, where the ratings must not give way
     spread_priors: Sequence[np.ndarray] = ()
     caution: float = 1  # above 1, trades fit on these ratings for steadiness on other collections
     lean: Sequence[float] = ()  # the same trade, by extra weight on each prior
@@ -100,11 +85,6 @@ class HeadRecipe:
         return max(
             (fit_ridge(vectors, rows, targets, basis, self.caution) for basis in bases), key=lambda r: r.evidence
         )
-
-    def mean(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings) -> tuple[np.ndarray, float]:
-        ridge = self.ridge(vectors, rows, ratings.mean, self.priors)
-        ridge = ridge.leaning(self.lean) if self.lean else ridge
-        return ridge.linear(self._nudge(ridge, self.preferences) if self.preferences else None)
 
     def _nudge(self, ridge: Ridge, preferences: Preferences) -> np.ndarray:
         basis, ranked = ridge.basis, len(preferences.differences) + len(preferences.blanks)
@@ -131,11 +111,16 @@ class HeadRecipe:
         return state.best["change"].numpy()
 
     def fit(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings, provenance: dict[str, Any]) -> Model:
-        outputs = {"mean": self.mean(vectors, rows, ratings)}
+        ridge = self.ridge(vectors, rows, ratings.mean, self.priors)
+        ridge = ridge.leaning(self.lean) if self.lean else ridge
+        outputs = {"mean": ridge.linear(self._nudge(ridge, self.preferences) if self.preferences else None)}
         with_spread = rows[np.isfinite(ratings.spread[rows])]
         if self.kind == "aesthetics" and len(with_spread) >= FEWEST_SPREADS:
             outputs["spread"] = self.ridge(vectors, with_spread, ratings.spread, self.spread_priors).linear()
         weights = {}
+        if self.faults:
+            amounts = self.faults.amounts(outputs["mean"][0], ridge.predicted_sd)
+            weights = {"faults.weight": self.faults.weight, "faults.bias": self.faults.bias, "faults.amount": amounts}
         for name, (weight, bias) in outputs.items():
             weights |= {f"{name}.weight": weight.reshape(-1, WIDTH), f"{name}.bias": np.array([bias], np.float32)}
         return Model(Card(kind=self.kind, inputs=VECTOR_NAMES, scale=ratings.scale, provenance=provenance), weights)

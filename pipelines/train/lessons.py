@@ -41,6 +41,7 @@ def encode_lessons(photos: Sequence[Listed], lineup: Lineup, random: np.random.G
         # Halving by averaging softens a photo as a reduced JPEG decode does.
         softened = (image.reduce(2) if min(image.size) >= 600 else image for image in map(_open, repeated))
         return {
+            "originals": copies[:, 0],
             "differences": (copies[:, :1] - copies[:, 1:]).reshape(strengths.size, -1),
             "strengths": strengths.ravel(),
             "blanks": _vectors(default, (blank_frame(random) for _ in range(_BLANKS))),

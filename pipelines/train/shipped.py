@@ -1,4 +1,4 @@
-"""Rebuilding everything that ships: calibration, saliency decoder, heads, preferences and label prompts."""
+"""Rebuilding everything that ships: calibration, saliency decoder, heads, fault detectors and label prompts."""
 
 import logging
 import math
@@ -28,14 +28,15 @@ from ..ratings.encoded import VECTOR_NAMES, encode, part
 from ..ratings.fixations import Fixations, read_fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from ..ratings.splits import deal, families
+from .faults import FAULTS_FILE, KINDS, Faults, fit_faults
 from .gaze import train_decoder
-from .heads import APPEAL, CRAFT, PREFERENCES_FILE, HeadRecipe, Preferences
+from .heads import APPEAL, CRAFT, HeadRecipe, Preferences
 from .lessons import COPIES, encode_lessons
 from .runner import Runner
 from .taste import held_out_predictions
 
 log = logging.getLogger(__name__)
-_CALIBRATION_PHOTOS, _SHIPPED_PAIRS, _SHIPPED_JITTER = 96, 1200, 400
+_CALIBRATION_PHOTOS = 96
 _APPEAL_PROMPTS = Path(__file__).with_name("appeal.yaml")
 Features = dict[str, np.ndarray]
 
@@ -69,6 +70,16 @@ def aesthetics_recipe(features: Features, quality: Model) -> HeadRecipe:
         firmness=0.25,
         steadiness=12,
     )
+
+
+def faults_of(features: Features, runner: Runner) -> Faults:
+    """A blank frame counts as one more damaged copy of a photo."""
+    photos, blanks = features["originals"], features["blanks"]
+    copies = photos[:, None] - features["differences"].reshape(len(photos), len(COPIES), -1)
+    copies = np.concatenate([copies, blanks[np.arange(len(photos)) * len(blanks) // len(photos), None]], axis=1)
+    kinds = np.tile([KINDS.index(kind) for kind in (*COPIES, "blank")], len(photos))
+    sound = np.vstack([features["OASIS"], features["CLIVE"], photos])
+    return fit_faults(sound, photos.repeat(len(COPIES) + 1, 0), copies.reshape(len(kinds), -1), kinds, runner)
 
 
 def rated_sets(data: str) -> dict[str, Ratings]:
@@ -163,12 +174,11 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
         quality = _fit(quality_recipe(features), rated["CLIVE"], features["CLIVE"], "CLIVE", runner)
         recipe = aesthetics_recipe(features, quality)
         heads = {"quality": quality, "aesthetics": _fit(recipe, rated["OASIS"], features["OASIS"], "OASIS", runner)}
+        faults = faults_of(features, runner)
     for stage, model in heads.items():
         save_model(model, f"{out}/{stage}")
 
-    assert recipe.preferences
-    few = recipe.preferences.first(_SHIPPED_PAIRS, _SHIPPED_JITTER)
-    store_for(out).write(f"{out}/{PREFERENCES_FILE}", safetensors.numpy.save(few.pack()))
+    store_for(out).write(f"{out}/{FAULTS_FILE}", safetensors.numpy.save(faults.pack()))
     for column, labels in parse_vocabulary("the shipped vocabulary", SHIPPED_VOCABULARY.read_text()).items():
         save_model(build_labeler(column, labels), f"{out}/{column}")
     return {stage: model.card.provenance for stage, model in ({"encoder": encoder} | heads).items()}

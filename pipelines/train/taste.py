@@ -4,19 +4,22 @@ import logging
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+import pyarrow.compute as pc
 import safetensors.numpy
 
+from ...archive.sources.listing import Listed
 from ...archive.table.table import Table
 from ...errors import PhotorayError
 from ...models import heads, metrics
 from ...models.model import SHIPPED_FOLDER, Model, shipped
 from ...models.ridge import chunks
+from ..people.record import own_ratings
 from ..ratings.encoded import by_name, encode_ratings, lineup_for, part
-from ..ratings.ratings import Ratings, RatingsFile, read_ratings
+from ..ratings.ratings import Ratings
 from ..ratings.splits import deal, families, follow_families
 from .destination import Destination
-from .heads import APPEAL, CRAFT, EMBEDDING_ONLY, PREFERENCES_FILE, HeadRecipe, Kind, Preferences
-from .runner import Runner
+from .faults import FAULTS_FILE, Faults
+from .heads import APPEAL, CRAFT, EMBEDDING_ONLY, HeadRecipe, Kind
 
 log = logging.getLogger(__name__)
 FEWEST, ENOUGH = 20, 100
@@ -74,7 +77,7 @@ def taste_recipe(kind: Kind) -> HeadRecipe:
         kind,
         emphases=[APPEAL, CRAFT, EMBEDDING_ONLY] if kind == "aesthetics" else [CRAFT, APPEAL, EMBEDDING_ONLY],
         priors=[_weights("aesthetics"), _weights("quality")],
-        preferences=Preferences.unpack(safetensors.numpy.load_file(SHIPPED_FOLDER / PREFERENCES_FILE)),
+        faults=Faults.unpack(safetensors.numpy.load_file(SHIPPED_FOLDER / FAULTS_FILE)),
         spread_priors=[_weights("aesthetics", "spread")],
     )
 
@@ -90,8 +93,22 @@ def _require_enough(ratings: Ratings) -> np.ndarray:
     return rows
 
 
-def train_taste(kind: Kind, file: RatingsFile, table: Table | None, out: Destination, runner: Runner) -> Verdict:
-    ratings = read_ratings(file)
+def ratings_in(table: Table, kind: Kind) -> Ratings:
+    """Those that people gave in the gallery or through `photoray correct`."""
+    given, columns = (
+        own_ratings(table, "aesthetic" if kind == "aesthetics" else kind),
+        ["uri", "file_size", "source_version"],
+    )
+    rated = pc.field("content_hash").isin(list(given) or [""]) & pc.field("fingerprint_encoder").is_valid()
+    rows = table.attempt(lambda dataset: dataset.to_table(["content_hash", *columns], filter=rated)).to_pylist()
+    photos = {row["content_hash"]: Listed(*map(row.get, columns)) for row in rows}
+    blank = np.full(len(photos), "", object)
+    means, no_votes = np.array([given[content_hash] for content_hash in photos]), np.zeros((len(photos), 0))
+    listed = np.fromiter(photos.values(), object, len(photos))
+    return Ratings(listed, means, means * np.nan, no_votes, blank, blank, (heads.LOWEST, heads.HIGHEST), {})
+
+
+def train_taste(kind: Kind, ratings: Ratings, table: Table | None, out: Destination) -> Verdict:
     _require_enough(ratings)
     ratings, vectors = encode_ratings(ratings, lineup_for(table), table)
     family, fold = families(part(vectors, "scene_vector"), ratings.group), np.full(len(ratings), -1)
@@ -109,9 +126,9 @@ def train_taste(kind: Kind, file: RatingsFile, table: Table | None, out: Destina
         lambda i: metrics.srcc(own[i], true[i]) - metrics.srcc(before[i], true[i]), family[checked], 400
     )
 
-    model = replace(recipe, runner=runner).fit(vectors, rows, ratings, {})
-    assert recipe.preferences
-    right = float((recipe.preferences.differences @ model.weights["mean.weight"].ravel() > 0).mean())
+    model = recipe.fit(vectors, rows, ratings, {})
+    assert recipe.faults
+    right = recipe.faults.share_in_order(model.weights["mean.weight"].ravel(), model.weights["faults.amount"])
     verdict = Verdict(len(rows), Agreement.of(own, true), Agreement.of(before, true), gain, right)
     model = Model(model.card.model_copy(update={"provenance": asdict(verdict)}), model.weights)
     out.finish(model, ratings.splits(), ratings.left_out)

@@ -82,7 +82,7 @@ def _answers(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def _without_answers(rows: Sequence[Row], spec: Answering) -> list[Row]:
-    """Questions that teach only their topic: ones off topic, ones about absent objects, and more wordings of the rest."""
+    """Questions that teach only their topic: off topic, about absent objects, or just worded anew."""
     words, chance = wording(), random.Random(0)
     nouns = [*words.other_things, *words.synonyms, *(word for others in words.synonyms.values() for word in others)]
     nouns += [f"{chance.choice(COLOURS)} {noun}" for noun in nouns[::6]]

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from photoray.cluster.sizing import Node, Pool, lay_out
+from photoray.cluster.sizing import Node, Pool, lay_out, with_pools
+from photoray.errors import UsageError
 
 
 @pytest.mark.parametrize(
@@ -37,3 +38,11 @@ def test_what_starts_always_fits(nodes):
     on_cores = layout.decoders or layout.models
     assert 1 <= on_cores.start <= sum(node.cores // on_cores.cores for node in nodes)
     assert layout.models.start * layout.models.gpus <= sum(node.gpus for node in nodes)
+
+
+def test_own_pools_take_their_share_and_the_rest_fits_beside_them():
+    layout = with_pools([Node(8, gpus=1)], {"objects": (1, 0.6), "text": (3, 0)}, "auto", None, 1)
+    assert layout.own == {"objects": Pool(1, 1, 1, cores=0, gpus=0.6), "text": Pool(1, 3, 3, cores=1)}
+    assert (layout.models.gpus, layout.decoders.most) == (0.4, 5)
+    with pytest.raises(UsageError, match="no room"):
+        with_pools([Node(4)], {"objects": (3, 0)}, "auto", None, 1)

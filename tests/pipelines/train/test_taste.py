@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from photoray.models.metrics import srcc
 from photoray.pipelines.ratings.encoded import encode_ratings, lineup_for
 from photoray.pipelines.ratings.ratings import RatingsFile, read_ratings
 from photoray.pipelines.train.destination import Destination
-from photoray.pipelines.train.runner import Runner
 from photoray.pipelines.train.taste import predict, taste_recipe, train_taste
 from pictures import SCENES, picture
 from programs import photoray, rows
@@ -73,7 +71,7 @@ def test_own_taste_is_learnt_from_stored_vectors_and_rescores_the_archive(archiv
 
 def train(archive, tmp_path, ratings, kind="aesthetics"):
     file = RatingsFile(str(write_ratings(tmp_path, ratings)), str(archive[0]))
-    return train_taste(kind, file, Table(str(archive[1])), Destination(str(tmp_path / "out")), Runner())
+    return train_taste(kind, read_ratings(file), Table(str(archive[1])), Destination(str(tmp_path / "out")))
 
 
 @pytest.mark.slow
@@ -88,17 +86,15 @@ def test_too_few_ratings_are_refused(archive, tmp_path):
         train(archive, tmp_path, liking(12))
 
 
-def test_the_fit_matches_ridge_and_the_preferences_cost_it_little(archive, tmp_path):
+def test_the_fit_is_no_worse_than_ridge(archive, tmp_path):
     noisy = np.array(liking(120)) + np.random.default_rng(0).normal(0, 1, 120)
     ratings = read_ratings(RatingsFile(str(write_ratings(tmp_path, noisy)), str(archive[0])))
     ratings, vectors = encode_ratings(ratings, lineup_for(None), Table(str(archive[1])))
     seen, unseen, truth = np.arange(60), np.arange(60, 120), np.array(liking(120)[60:])
-    recipes = taste_recipe("aesthetics"), replace(taste_recipe("aesthetics"), preferences=None)
-    own, free = (predict(recipe.fit(vectors, seen, ratings, {}), vectors, unseen)[0] for recipe in recipes)
+    own = predict(taste_recipe("aesthetics").fit(vectors, seen, ratings, {}), vectors, unseen)[0]
     ridge = (
         RidgeCV(np.logspace(-2, 5, 15))
         .fit(vectors[seen].astype(float), ratings.mean[seen])
         .predict(vectors[unseen].astype(float))
     )
-    assert srcc(free, truth) > srcc(ridge, truth) - 0.02
-    assert srcc(own, truth) > srcc(free, truth) - 0.06
+    assert srcc(own, truth) > srcc(ridge, truth) - 0.02
