@@ -1,4 +1,4 @@
-"""The paper's table for question answering, and the shipped answerer, on the public photos outside their test splits."""
+"""The paper's table for question answering, and the shipped answerer, on public photos outside their test splits."""
 
 import argparse
 import csv

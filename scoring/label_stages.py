@@ -103,7 +103,7 @@ def _shrunk(values: np.ndarray, side: int) -> np.ndarray:
 
 def _measure(pixels: np.ndarray, facts: Sequence[Facts]) -> Values:
     small = _shrunk(pixels, 64)
-    grey = (small * np.float32([0.299, 0.587, 0.114])).sum(-1)
+    grey = (small * np.array([0.299, 0.587, 0.114], np.float32)).sum(-1)
     return colour.measure_tone(small.reshape(len(small), -1, 3)) | {
         "symmetry": composition.measure_symmetry(grey),
         "border": np.array(list(map(frame.measure_border, pixels))),

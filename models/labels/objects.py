@@ -37,7 +37,7 @@ def found_in(
             colour, rgb, shares = main_colour(photo, tuple(box * (photo.size * 2)))
             found.append(
                 Found(
-                    name=names[scores[query].argmax()],
+                    name=names[int(scores[query].argmax())],
                     confidence=round(float(confidences[query]), 4),
                     box=(box * (size * 2)).round(1).tolist(),
                     colour=colour,

@@ -17,7 +17,7 @@ from ray.util.metrics import Counter
 from ...archive.threads import batched
 from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools
 from ...errors import PhotorayError
-from ...models.runtime.choice import Device
+from ...models.runtime.choice import Device, Precision
 from ...scoring.engine import Engine, join_alike, views_of
 from ...scoring.lineup import Lineup
 from ...scoring.loader import Loader, Task
@@ -52,7 +52,8 @@ class _Actor(ABC):
     """A fault travels to the driver as a value, since an exception would only have the block run again."""
 
     def __init__(self, lineup: Lineup, placement: Placement, pool: Pool, stages: Sequence[str]) -> None:
-        self.lineup, self.precision, self.stages = lineup, placement.precision, stages
+        self.lineup, self.stages = lineup, stages
+        self.precision: Precision = placement.precision
         self.device: Device = placement.device if pool.gpus or placement.device == "mps" else "cpu"
         self.cores = max(1, pool.cores)
         self._starting = threading.Lock()

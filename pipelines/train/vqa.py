@@ -124,11 +124,13 @@ def fit_answerer(
     tokens = np.stack([sight.tokens for sight in some]).astype(np.float32)
     whole_picture = tokens[:, : REGION - 1].mean(0)
     centres = np.vstack([0 * whole_picture[0], whole_picture, whole_picture[-4:].mean(0)])
-    examples = (
+    learning, checking = (
         Questions.of(rows, sights, readings, spec) for rows in ([*train, *_without_answers(train, spec)], validation)
     )
     checkpoints = out.start(recipe, data.report, data.photos["content_hash"].to_pylist())
-    state = runner.run(Job(AnsweringTask(spec, centres, recipe.pretrained), recipe.schedule, *examples, checkpoints))
+    state = runner.run(
+        Job(AnsweringTask(spec, centres, recipe.pretrained), recipe.schedule, learning, checking, checkpoints)
+    )
 
     provenance = {"labels": "model-labelled", "photos": len(sights), "switches": data.report["switches"]}
     card = Card(kind="answerer", answering=spec, provenance=provenance | {"best": state.history[state.best_epoch - 1]})
