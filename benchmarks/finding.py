@@ -20,7 +20,8 @@ from photoray.archive.table.index import refresh_index
 from photoray.archive.table.table import Table
 from photoray.models.encoder.checkpoint import WIDTH
 from photoray.models.encoder.text import embed_texts
-from photoray.scoring.stages import VECTORS, matrix
+from photoray.scoring.score_stages import VECTORS
+from photoray.scoring.stages import matrix
 
 TABLE = SCRATCH / "finding.lance"
 

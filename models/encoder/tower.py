@@ -99,7 +99,14 @@ class Tower(nn.Module):
             if index in (EARLY_BLOCK, LATE_BLOCK):
                 normed = functional.layer_norm(tokens, (WIDTH,))
                 taps.append(normed if members is None else members.transpose(1, 2) @ normed)
-        return Tokens(functional.normalize(self.pool(self.norm(tokens), sizes).float(), dim=-1), *taps)
+        return Tokens(functional.normalize(self._pooled(self.norm(tokens), sizes).float(), dim=-1), *taps)
+
+    def _pooled(self, tokens: Tensor, sizes: Tensor | None) -> Tensor:
+        if not torch.jit.is_tracing():
+            return self.pool(tokens, sizes)
+        # OpenVINO sums a product of one row in another order than one of four, so each photo goes alone.
+        alone = (slice(row, row + 1) for row in range(len(tokens)))
+        return torch.cat([self.pool(tokens[row], None if sizes is None else sizes[row]) for row in alone])
 
 
 def tower_from_timm(state: dict[str, Tensor]) -> Tower:

@@ -98,16 +98,19 @@ class Copies:
     def __init__(self, path: Path, runtime: Runtime) -> None:
         self.path, self._runtime = path, runtime
         self._idle: list[ov.InferRequest] = []
-        self._blobs: list[ov.Tensor] = []  # OpenVINO reads the weights from these for as long as a copy lives
+        self._count = 0
 
     def _import(self) -> ov.InferRequest:
-        self._blobs.append(ov.Tensor(np.memmap(self.path, mode="c"), shared_memory=True))
-        return core().import_model(self._blobs[-1], "CPU", settings(self._runtime)).create_infer_request()
+        if not self._count:  # OpenVINO reads the weights from this mapping for as long as a copy lives
+            self._blob = ov.Tensor(np.memmap(self.path, mode="c"), shared_memory=True)
+        compiled = core().import_model(self._blob, "CPU", settings(self._runtime))
+        self._count += 1
+        return compiled.create_infer_request()
 
     def prepare(self, count: int) -> None:
         for _ in range(count):
             with BUILDING:
-                if len(self._blobs) < count:
+                if self._count < count:
                     self._idle.append(self._import())
 
     def take(self) -> ov.InferRequest:
