@@ -114,13 +114,13 @@ def _measure(pixels: np.ndarray, facts: Sequence[Facts]) -> Values:
 _MEASURING = PixelStage(
     "measurements",
     (
-        number("symmetry", "SSIM between a half and the other's mirror image, less what an unmirrored half scores"),
+        number("symmetry", "SSIM between a half and the other's mirror image, left-right or top-bottom"),
         number("warmth", "Mean colour towards orange (above 0) or blue, in hundredths of OKLab"),
         number("colourfulness", "The chroma that 2% of the picture exceeds, in the same unit"),
         number("border", "The width of a flat border on two opposite sides, as a share of the picture"),
         vector("brightness", "Grey levels, 0–1, on the grid of `saliency`", SALIENCY_SIDE**2),
     ),
-    _stamp("measurements"),
+    _stamp("pixels"),
     View(SIDE),
     lambda runtime, cores: _measure,
     cpu_only=True,

@@ -35,20 +35,34 @@ def oklab(rgb: np.ndarray) -> np.ndarray:
 def _names(rgb: np.ndarray) -> np.ndarray:
     light, a, b = oklab(rgb).T
     chroma, hue = np.hypot(a, b), np.degrees(np.arctan2(b, a)) % 360
-    dull, reddish, earthy = chroma < 0.03 + 0.015 * (light > 0.7), (hue < 38) | (hue > 345), hue < 95
+    # Shade and foliage tint grey things blue and green, so those hues need more chroma to count.
+    dull = chroma < 0.03 + 0.02 * ((light > 0.7) | ((hue > 100) & (hue < 320)))
+    reddish = (hue < 38) | (hue > 345)
     rules = {
         "black": (light < 0.2) | (dull & (light < 0.38)),
         "white": dull & (light > 0.74),
         "grey": dull,
-        "pink": (reddish | (hue > 325)) & (light > 0.66) & ((hue < 25) | (hue > 325)),
+        "pink": ((hue < 25) & (light > 0.68)) | ((hue > 335) & (light > 0.58)),
         "red": reddish & ((chroma > 0.1) | (hue < 22) | (hue > 345)),
         "orange": (hue < 72) & (chroma > 0.125) & (light > 0.56),
         "yellow": (hue >= 72) & (hue < 112) & (chroma > 0.09) & (light > 0.62),
-        "brown": earthy,
+        "brown": hue < 105,
         "green": hue < 190,
         "blue": hue < 290,
     }
     return np.select(list(rules.values()), [COLOURS.index(name) for name in rules], COLOURS.index("purple"))
+
+
+def _sampled(photo: Image.Image, box: np.ndarray) -> np.ndarray:
+    return np.asarray(photo.resize((_SAMPLE, _SAMPLE), Image.Resampling.BOX, tuple(box))).reshape(-1, 3)
+
+
+def _surroundings(photo: Image.Image, box: np.ndarray) -> np.ndarray:
+    """Each colour's share of a band around the box. Grass that is all around a dog also shows between its legs."""
+    wider = (box + 0.2 * (box - np.roll(box, 2))).clip(0, photo.size * 2)
+    x, y = (np.interp(_STEPS, [-1, 1], wider[axis::2]) for axis in (0, 1))
+    outside = ((y < box[1]) | (y > box[3]))[:, None] | (x < box[0]) | (x > box[2])
+    return np.bincount(_names(_sampled(photo, wider)), outside.ravel(), len(COLOURS)) / max(outside.sum(), 2 * _SAMPLE)
 
 
 def main_colour(photo: Image.Image, box: tuple[float, ...]) -> tuple[str, list[int], np.ndarray]:
@@ -56,10 +70,11 @@ def main_colour(photo: Image.Image, box: tuple[float, ...]) -> tuple[str, list[i
 
     Each pixel is named before any is averaged, since the mean of a whole object is nearly always mud.
     """
-    rgb = np.asarray(photo.resize((_SAMPLE, _SAMPLE), Image.Resampling.BOX, box)).reshape(-1, 3)  # pyright: ignore[reportArgumentType]
+    rgb = _sampled(photo, np.array(box))
     names = _names(rgb)
     # Shadows and highlights are neutral whatever the object's colour.
     shares = np.bincount(names, _WEIGHTS, len(COLOURS)) * [0.7, 0.9, 0.6, *[1.3] * 7, 1]
+    shares = shares * (1 - 0.75 * _surroundings(photo, np.array(box)) ** 0.5)
     chosen = names == shares.argmax()
     mean = np.average(rgb[chosen], 0, _WEIGHTS[chosen]).round().astype(int).tolist()
     return COLOURS[shares.argmax()], mean, shares / shares.sum()

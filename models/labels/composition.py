@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from .objects import coverage
+from .objects import coverage, salient_region
 from .odds import Odds, above, all_of, first_that_holds
 
 _WINDOW = 8
-_STEADIER = (0.03 * 255) ** 2  # SSIM's constant
+_FILLS_FRAME = 0.75
+_STEADIER = 2 * (0.03 * 255) ** 2  # twice SSIM's constant, so that faint gradients count for little
 
 
 def _ssim(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """SSIM's contrast and structure term, with windows weighted by their detail: two empty skies prove nothing."""
     photos, height, width = one.shape
     one, other = (half.reshape(photos, height // _WINDOW, _WINDOW, width // _WINDOW, _WINDOW) for half in (one, other))
-    one, other = (half - half.mean((2, 4), keepdims=True) for half in (one, other))
+    # Each row loses its mean: a horizon matches its mirror image, but nobody would call that symmetry.
+    one, other = (half - half.mean(4, keepdims=True) for half in (one, other))
     variance, covariance = (one**2 + other**2).mean((2, 4)), (one * other).mean((2, 4))
     weights = np.sqrt(variance) + 1e-6
     return (weights * 2 * covariance / (variance + _STEADIER)).sum((1, 2)) / weights.sum((1, 2))
@@ -23,11 +25,9 @@ def measure_symmetry(grey: np.ndarray) -> np.ndarray:
     """`grey` is photos × 64 × 64. The better of left-right and top-bottom, about an axis near the middle."""
     best = []
     for picture in (grey, grey.transpose(0, 2, 1)):
-        # A horizon matches its mirror image, but only as well as it matches any other stretch of itself.
-        unmirrored = _ssim(picture[:, :, :32], picture[:, :, 32:]).clip(0)
         for axis in range(2 * 29, 2 * 35 + 1):  # in half pixels
             left, right = picture[:, :, axis // 2 - 24 : axis // 2], picture[:, :, -(-axis // 2) :][:, :, :24]
-            best.append(_ssim(left, right[:, :, ::-1]) - 0.7 * unmirrored)
+            best.append(_ssim(left, right[:, :, ::-1]))
     return np.max(best, axis=0)
 
 
@@ -40,7 +40,11 @@ def measure_depth_gap(depth: np.ndarray) -> np.ndarray:
 
 def measure_subject(boxes: np.ndarray, saliency: np.ndarray) -> dict[str, np.ndarray]:
     """Where the subject is: midway between its box's centre and where in that box people look."""
-    cells = saliency.shape[1]
+    cells, fills_frame = saliency.shape[1], (boxes[:, 2:] - boxes[:, :2]).prod(1) > _FILLS_FRAME
+    # What fills the frame has no place in it, but the part that people look at has.
+    boxes = np.stack(
+        [salient_region(gaze) if fills else box for box, gaze, fills in zip(boxes, saliency, fills_frame, strict=True)]
+    )
     gaze, places = coverage(boxes, cells) * saliency + 1e-12, (np.arange(cells) + 0.5) / cells
     drawn = gaze.sum((1, 2))
     x, y = ((gaze.sum(1 + axis) * places).sum(1) / drawn for axis in (0, 1))
@@ -56,7 +60,7 @@ def composition(symmetry: np.ndarray, subject: dict[str, np.ndarray], depth_gap:
     stands_out = above(subject["subject_attention"], 0.5, 0.04)
     on_a_third = -above(np.abs(across - 1 / 6 - 0.01), 0.07, 0.01)
     rules = {
-        "symmetry": above(symmetry, 0.42, 0.025),
+        "symmetry": above(symmetry, 0.43, 0.025),
         "thirds": all_of(stands_out, on_a_third, -above(down, 0.25, 0.015)),
         "centred": all_of(stands_out, -above(across, 0.065, 0.01), -above(down, 0.16, 0.015)),
     }

@@ -25,9 +25,14 @@ def light(brightness: np.ndarray, against_light: np.ndarray) -> Odds:
             "backlight": all_of(
                 above(against_light, 0.6, 0.08), above(lit, 0.42, 0.03), above(lit - darkest, 0.35, 0.03)
             ),
-            "low key": all_of(above(dark, 0.58, 0.025), -above(bright, 0.1, 0.012)),
+            "low key": all_of(above(dark, 0.52, 0.025), -above(bright, 0.1, 0.012)),
             "high key": all_of(above(bright, 0.62, 0.025), -above(dark, 0.06, 0.008)),
-            "split": all_of(above(dark, 0.24, 0.02), above(bright, 0.14, 0.015), above(dark + bright, 0.5, 0.025)),
+            "split": all_of(
+                above(dark, 0.24, 0.02),
+                above(bright, 0.14, 0.015),
+                -above(bright, 0.45, 0.02),
+                above(dark + bright, 0.5, 0.025),
+            ),
             "broad": np.full(len(dark), np.inf),
         }
     )

@@ -73,7 +73,7 @@ def by_attention(objects: Sequence[Found], saliency: np.ndarray, size: tuple[int
     return [(sure[index], float(drawn[index])) for index in (-drawn).argsort(kind="stable")]
 
 
-def _salient_region(saliency: np.ndarray) -> np.ndarray:
+def salient_region(saliency: np.ndarray) -> np.ndarray:
     from skimage.measure import label
 
     patches = np.asarray(label(saliency >= _SALIENT * saliency.max()))
@@ -88,4 +88,4 @@ def main_subject(
     ranked = by_attention(objects, saliency, size)
     if ranked and ranked[0][1] >= _LEAST_ATTENTION:
         return ranked[0][0], shares_of([ranked[0][0]], size)[0]
-    return None, _salient_region(saliency)
+    return None, salient_region(saliency)

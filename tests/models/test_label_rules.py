@@ -75,7 +75,7 @@ def test_tones():
 
 
 def test_a_night_scene_is_not_backlit_even_with_a_lamp_in_it():
-    night, silhouette = np.repeat([0.05, 0.9], [990, 34]), np.repeat([0.05, 0.8], [400, 624])
+    night, silhouette = np.repeat([0.05, 0.9], [990, 34]), np.repeat([0.05, 0.8], [624, 400])
     scenes = np.stack([night, silhouette, silhouette, np.linspace(0.1, 0.9, 1024), np.full(1024, 0.9)])
     labels = decided(light.light(scenes, against_light=np.array([0.9, 0.9, 0, 0, 0])))
     assert labels == ["low key", "backlight", "split", "broad", "high key"]
