@@ -19,7 +19,7 @@ from .checkpoint import Checkpoints, State
 from .destination import Destination
 from .examples import Arrays, Batch
 from .loop import Job, Schedule, Task, Tensors
-from .photos import GazeExample, decoded_arrays
+from .photos import GazeExample, decoded_arrays, scratch_array
 from .runner import Runner
 
 DECODER_SCHEDULE = Schedule(epochs=12, batch_size=16, learning_rate=3e-3, weight_decay=0.1, anneal=True)
@@ -44,7 +44,7 @@ def _tokens(gazes: Sequence[Gaze], flips: Sequence[bool], bare: Model, device: D
     """The maps of each photo and, in place of its pixels, the tokens that the default runtime makes of them."""
     columns = decoded_arrays([GazeExample(gaze, flip) for flip in flips for gaze in gazes], bare.side).columns
     pixels, runtime, cores = columns.pop("pixels"), choose_runtime(device=device), usable_cores()
-    graph, tokens = runtime.load(bare, cores), np.empty((len(pixels), GRID * GRID, 2 * WIDTH), np.float16)
+    graph, tokens = runtime.load(bare, cores), scratch_array((len(pixels), GRID * GRID, 2 * WIDTH), np.dtype("float16"))
 
     def encode(rows: list[int]) -> None:
         tokens[rows] = graph(pixels[rows])["tokens"]

@@ -85,17 +85,22 @@ def _require_some(count: int) -> None:
         raise PhotorayError("Too few photos can be read to fill both the training and the validation split.")
 
 
+def scratch_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """On disk, since it may be larger than memory."""
+    with tempfile.TemporaryFile() as scratch:
+        return np.asarray(np.memmap(scratch, dtype, "w+", shape=shape))
+
+
 def decoded_arrays(examples: Sequence[Example], side: int) -> Arrays:
     columns: Batch = {}
     count = 0
     for count, row in enumerate(_decode(examples, side, usable_cores()), 1):
         for name, value in row.items():
             if name not in columns:
-                with tempfile.TemporaryFile() as scratch:
-                    columns[name] = np.memmap(scratch, value.dtype, "w+", shape=(len(examples), *value.shape))
+                columns[name] = scratch_array((len(examples), *value.shape), value.dtype)
             columns[name][count - 1] = value
     _require_some(count)
-    return Arrays({name: np.asarray(values[:count]) for name, values in columns.items()})
+    return Arrays({name: values[:count] for name, values in columns.items()})
 
 
 @dataclass(frozen=True)
