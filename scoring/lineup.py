@@ -55,11 +55,15 @@ def stage_of(model: Model) -> str:
 
 
 @functools.cache
-def _reserved_names() -> set[str]:
-    """Of every stage and column that any lineup can have, less the label sets that a vocabulary may replace."""
+def widest_lineup() -> "Lineup":
+    """With every built-in stage, for its names and columns. It cannot run."""
     nothing = Pretrained(name="", digest="", side=1, stretch=1, mean=(0, 0, 0), std=(1, 1, 1), labels=())
     any_model = Model(Card(kind="detector", pretrained=nothing), {})
-    lineup = Lineup({"objects": any_model, "depth": any_model}, with_labels=True)
+    return Lineup({"objects": any_model, "depth": any_model}, with_labels=True)
+
+
+def _reserved_names() -> set[str]:
+    lineup = widest_lineup()
     return {"patches", *lineup.schema.names, *(stage.name for stage in lineup.stages)} - set(LABEL_SETS)
 
 

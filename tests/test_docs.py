@@ -29,7 +29,8 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                title.lower().replace(" ", "-").replace("`", "")
+                for title in re.findall(r"^#+ (.*)", target.read_text(), re.M)
             ]
 
 
