@@ -44,13 +44,14 @@ def score(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
+    from ..cluster.session import NONE, chosen_cluster
     from ..models.runtime.choice import preload_encoder
 
     labelling = context.info_name == "label"
     if not labelling and (detector or depth or pool):
         raise UsageError("--detector, --depth and --pool are for `photoray label`.")
     pools = dict(map(_pool, pool or []))
-    _preloading = None if cluster or dry_run else preload_encoder(precision, device)
+    _preloading = None if dry_run or chosen_cluster(cluster) not in (None, NONE) else preload_encoder(precision, device)
     from ..pipelines.score import job
     from ..pipelines.score.summary import MostPhotosFailedError
 

@@ -109,7 +109,7 @@ class Model:
     def files(self) -> dict[str, bytes]:
         """The card comes last: a folder that has one is complete."""
         weights = {name: np.require(array, requirements="C") for name, array in self.weights.items()}
-        card = {"format": FORMAT} | self.card.model_dump(exclude_none=True)
+        card = {"format": FORMAT, "encoder": self.card.encoder} | self.card.model_dump(exclude_none=True)
         return {WEIGHTS_FILE: safetensors.numpy.save(weights), CARD_FILE: json.dumps(card, indent=2).encode() + b"\n"}
 
 

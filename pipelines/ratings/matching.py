@@ -3,7 +3,7 @@
 import logging
 import os
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ...archive.sources.listing import Listed, Source
@@ -51,7 +51,8 @@ class PhotoFinder:
         rows = table.attempt(lambda dataset: dataset.to_table(columns, filter=f"status = 'ok' AND {HAS_RESULTS}"))
         photos = list(map(Listed, *rows.to_pydict().values()))
         finder = cls(photos, os.path.commonprefix([photo.uri for photo in photos]).rpartition("/")[0])  # noqa: RUF071
-        finder._by_uri |= {photo.id: photo for photo in photos if photo.id}
+        ids = Counter(photo.id for photo in photos)
+        finder._by_uri |= {photo.id: photo for photo in photos if photo.id and ids[photo.id] == 1}
         return finder
 
     def find(self, name: str) -> Listed | str:

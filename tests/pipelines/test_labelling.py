@@ -55,8 +55,10 @@ def test_labelling_a_scored_table_equals_labelling_afresh_and_then_nothing_is_le
 
 def test_only_stale_stages_run_and_new_rules_need_no_photos(photos, table, tiny, monkeypatch):
     photoray.score(photos, table)
-    started, start = [], Engine.start
-    monkeypatch.setattr(Engine, "start", lambda self, stage: started.append(stage.name) or start(self, stage))
+    started, look = [], Engine._look
+    monkeypatch.setattr(
+        Engine, "_look", lambda self, stage, batch: started.append(stage.name) or look(self, stage, batch)
+    )
     photoray.score(photos, table, detector=tiny["detector"])
     assert set(started) == {"objects", "text", "measurements"}
     started.clear()
