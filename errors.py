@@ -9,6 +9,10 @@ class UsageError(PhotorayError):
     """An argument or option that cannot be right."""
 
 
+class NotInTableError(PhotorayError):
+    """The table has no row with this URI."""
+
+
 class PhotoError(PhotorayError):
     """One file could not be read. A transient fault may pass; any other lasts until the file changes."""
 

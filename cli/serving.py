@@ -1,13 +1,14 @@
 """`photoray serve` and `photoray fetch`."""
 
 import os
+import shlex
 from typing import Annotated
 
 import typer
 
 from .. import defaults
 from .options import Device, Precision, option
-from .output import note, short
+from .output import note, print_table, say, short
 
 commands = typer.Typer()
 
@@ -51,3 +52,18 @@ def serve(
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     what = f"the models and {short(table)}" if table else "the models"
     serve_here(settings, host, port, lambda: note(f"Serving {what} at {url}. Ctrl-C stops."))
+
+
+@commands.command()
+def fetch(
+    folder: Annotated[str, typer.Argument(help="Where to put them; about 3 GB.")],
+    also: Annotated[
+        list[str] | None, option("also", "Another Hugging Face model, such as your detector. May be repeated.")
+    ] = None,
+) -> None:
+    """Gather every weight and tokenizer, for machines with no internet."""
+    from ..pipelines import fetch as fetching
+
+    sizes = fetching.fetch(folder, also or ())
+    print_table(["MB", "Model"], [[f"{size / 1e6:,.0f}", name] for name, size in sizes.items()])
+    say(f"\nTo use them: export HF_HUB_CACHE={shlex.quote(os.path.abspath(folder))} HF_HUB_OFFLINE=1")

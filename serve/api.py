@@ -6,9 +6,11 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
+from ..pipelines.finding.finder import Finder
 from .access import Access
+from .browsing import browsing_routes
 from .inference import Models, inference_routes
-from .limiter import Limiter
+from .limiter import Admitted, Limiter
 from .problems import MEANINGS, Problem, use_one_error_format
 from .schemas import Health
 from .settings import Limits, Tokens
@@ -21,6 +23,7 @@ async def _always_ready() -> None:
 
 def create_app(
     models: Models,
+    finder: Finder | None = None,
     *,
     allow: tuple[str, ...] = (),
     tokens: Tokens | None = None,
@@ -39,7 +42,8 @@ def create_app(
         redoc_url=None,
     )
     use_one_error_format(app)
-    app.add_middleware(Limiter, limits)
+    app.state.admitted = Admitted()
+    app.add_middleware(Limiter, limits, app.state.admitted)
     app.add_middleware(Access, tokens or Tokens())
 
     @app.get("/healthz", tags=["probes"])
@@ -54,5 +58,8 @@ def create_app(
         return Health(status="ok")
 
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for OpenAPI; Access does the checking
-    app.include_router(inference_routes(models, AllowedUris(allow, limits), limits), dependencies=bearer)
+    uris = AllowedUris(allow, limits)
+    app.include_router(inference_routes(models, uris, limits), dependencies=bearer)
+    if finder:
+        app.include_router(browsing_routes(finder, models.score, uris), dependencies=bearer)
     return app

@@ -14,13 +14,14 @@ from ray.exceptions import RayActorError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
+from ..archive.table.table import Table
 from ..cluster.session import keep_replica_on_node_address
 from ..errors import PhotorayError
-from ..scoring.scorer import Result
+from ..pipelines.finding.finder import Finder
 from .api import create_app
 from .inference import Models
-from .problems import Refusal
-from .served import ServedScorer
+from .problems import Refusal, log
+from .served import Served, served_by
 from .settings import Limits, Settings, Tokens
 
 LOGGING = {"log_level": "WARNING", "enable_access_log": False}  # the proxy's Recorder logs each request once
@@ -29,20 +30,32 @@ _PHOTOS_PER_CORE, _PHOTOS_PER_GPU = 8, 256  # two batches for each stream: one r
 _READY_SECONDS = 3
 
 
-class ScorerReplica:
-    async def __init__(self, settings: Settings) -> None:
+def _awaited_table(location: str) -> Table:
+    """On Kubernetes the service may start before the first job has made the table."""
+    table = Table(location)
+    while not table.exists():
+        log.warning("Waiting for the table %s.", table.uri)
+        time.sleep(10)
+    return table
+
+
+class ModelReplica:
+    async def __init__(self, kind: type[Served], settings: Settings) -> None:
         keep_replica_on_node_address()
         limits = Limits.from_environment()
         # For the decoders, which stop working on a photo once its request has run out of time.
         os.environ["PHOTORAY_DECODE_SECONDS"] = str(limits.request_seconds)
         os.environ["PHOTORAY_MAX_MEGAPIXELS"] = str(limits.max_megapixels)
-        self._scorer = await asyncio.to_thread(ServedScorer, settings)
-        self._following = asyncio.create_task(self._scorer.follow_changes())
+        if settings.table:
+            await asyncio.to_thread(_awaited_table, settings.table)
+        self._model = kind(settings)
+        await asyncio.to_thread(self._model.refresh)
+        self._following = asyncio.create_task(self._model.follow_changes())
 
-    async def __call__(self, photo: bytes) -> Result | PhotorayError:
+    async def __call__(self, *arguments: object) -> object:
         """A photo's fault travels as a value, since Serve would log an exception as the replica's."""
         try:
-            return await self._scorer.score(photo)
+            return await self._model.respond(*arguments)
         except PhotorayError as error:
             return error
 
@@ -83,16 +96,24 @@ class _Remote:
 class Gateway:
     def __init__(self, settings: Settings, **handles: DeploymentHandle) -> None:
         keep_replica_on_node_address()
-        self._settings, self._models = settings, {name: _Remote(handle) for name, handle in handles.items()}
-
-    def __serve_build_asgi_app__(self) -> FastAPI:
-        return create_app(
-            Models(**self._models),
-            allow=self._settings.allow,
+        models = {name: _Remote(handle) for name, handle in handles.items()}
+        if finder := Finder(_awaited_table(settings.table)) if settings.table else None:
+            finder.warm()
+        self._api = create_app(
+            Models(**models),
+            finder,
+            allow=settings.allow,
             tokens=Tokens.from_environment(),
             limits=Limits.from_environment(),
-            check_ready=self._models["score"].check_ready,
+            check_ready=models["score"].check_ready,
         )
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._api
+
+    async def drain(self) -> None:
+        """Serve's own shutdown would stop the proxy, or the models, under running requests."""
+        await self._api.state.admitted.drain()
 
 
 def _deployment(kind: type, name: str, settings: Settings, at_once: int, **resources: float) -> serve.Deployment:
@@ -118,10 +139,13 @@ def _deployment(kind: type, name: str, settings: Settings, at_once: int, **resou
 def build(args: dict[str, Any]) -> serve.Application:
     """`args` are the fields of Settings."""
     settings = Settings.from_environment(**args)
-    on_gpu, models = settings.device == "cuda", 1 + settings.label + settings.ask
-    resources = {"num_cpus": settings.cores, "num_gpus": on_gpu / models}  # one replica of each model shares a GPU
+    on_gpu, models = settings.device == "cuda", served_by(settings)
+    resources = {"num_cpus": settings.cores, "num_gpus": on_gpu / len(models)}  # a replica of each shares a GPU
     at_once = _PHOTOS_PER_GPU if on_gpu else _PHOTOS_PER_CORE * settings.cores
-    handles = {"score": _deployment(ScorerReplica, "score", settings, at_once, **resources).bind(settings)}
+    handles = {
+        name: _deployment(ModelReplica, name, settings, at_once, **resources).bind(kind, settings)
+        for name, kind in models.items()
+    }
     # Twice the queue, so that the gateway's limiter refuses what is too much, rather than Serve holding it.
     at_once = 2 * Limits.from_environment().max_queue
     return _deployment(Gateway, "gateway", settings, at_once, num_cpus=_GATEWAY_CORES).bind(settings, **handles)

@@ -13,16 +13,19 @@ from fastapi.responses import StreamingResponse
 from PIL import Image
 from starlette.concurrency import run_in_threadpool
 
+from ..errors import UsageError
 from ..scoring.scorer import Result
 from .problems import Refusal, problem_of
-from .schemas import Bulk, FailedPhoto, Labelled, Saliency, Scored, Versioned
+from .schemas import Answered, Bulk, FailedPhoto, Labelled, Saliency, Scored, Versioned
 from .settings import Limits
-from .submissions import Submission, Submissions, documented_body
+from .submissions import QUESTION_EXAMPLE, Question, Submission, Submissions, documented_body
 from .uris import AllowedUris
 
 Score = Callable[[bytes], Awaitable[Result]]  # raises PhotoError; the result has `model_version` and `precision`
 WithEmbedding = Annotated[bool, Query(description="Include the embedding")]
 Feature = TypeVar("Feature")
+_JSON_LINES = "application/x-ndjson"
+_LINE = {"anyOf": [{"$ref": "#/components/schemas/Labelled"}, FailedPhoto.model_json_schema()]}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Models:
 
     score: Score
     label: Score | None = None
+    ask: Callable[[bytes, str], Awaitable[Answered]] | None = None
 
 
 def reply(body: Versioned) -> Response:
@@ -71,7 +75,20 @@ def inference_routes(models: Models, uris: AllowedUris, limits: Limits) -> APIRo
             return reply(body)
         return Response(await run_in_threadpool(_png, result, size), media_type="image/png", headers=body.headers)
 
-    @router.post("/bulk", response_class=_JsonLines, responses={200: {"model": Labelled | FailedPhoto}})
+    @router.post("/ask", response_model=Answered, openapi_extra=documented_body(question=QUESTION_EXAMPLE))
+    async def ask(
+        sent: Annotated[Submission, submitted],
+        question: Annotated[Question | None, Query(description="Here, or as a field of the body")] = None,
+    ) -> Response:
+        """Answers a question about a photo's aesthetics, as `photoray ask` does."""
+        model = _on(models.ask, "ask")
+        if not (question := question or sent.question):
+            raise UsageError("Give a `question`.")
+        return reply(await model(sent.photo, question))
+
+    @router.post(
+        "/bulk", response_class=StreamingResponse, responses={200: {"content": {_JSON_LINES: {"schema": _LINE}}}}
+    )
     async def bulk(call: Bulk) -> Response:
         """Streams one JSON line for each URI, in order. A photo that fails gets an error line."""
         if len(call.uris) > limits.max_bulk:
@@ -86,13 +103,9 @@ def inference_routes(models: Models, uris: AllowedUris, limits: Limits) -> APIRo
             except Exception as error:
                 return FailedPhoto(uri=uri, **dict(problem_of(error))).model_dump_json() + "\n"
 
-        return _JsonLines(_in_order(line, call.uris, ahead=bulk_size))
+        return StreamingResponse(_in_order(line, call.uris, ahead=bulk_size), media_type=_JSON_LINES)
 
     return router
-
-
-class _JsonLines(StreamingResponse):
-    media_type = "application/x-ndjson"
 
 
 def _on(feature: Feature | None, option: str) -> Feature:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
@@ -16,19 +17,32 @@ _LARGEST_UPLOADS_AT_ONCE = 8
 _BUSY = "The server is busy. Try again shortly."
 
 
+@dataclass
+class Admitted:
+    """What the limiter has let in and not yet answered."""
+
+    requests: int = 0
+    size: int = 0  # of their bodies
+    closed: bool = False
+
+    async def drain(self) -> None:
+        self.closed = True
+        while self.requests:
+            await asyncio.sleep(0.1)
+
+
 class Limiter:
     """ASGI middleware. It refuses before reading the body where it can, so that overload costs little."""
 
-    def __init__(self, app: ASGIApp, limits: Limits) -> None:
-        self._app, self._limits = app, limits
-        self._requests = self._bytes = 0
+    def __init__(self, app: ASGIApp, limits: Limits, admitted: Admitted | None = None) -> None:
+        self._app, self._limits, self._held = app, limits, admitted or Admitted()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] == PROXY_HEALTH:
             return await self._app(scope, receive, send)
         reply = _Reply(send, self._limits.request_seconds)
         try:
-            async with reply.timer, self._admitted(Request(scope, receive)) as replay:
+            async with reply.timer, self._admit(Request(scope, receive)) as replay:
                 await self._app(scope, replay, reply.send)
             # Serve's proxy swallows a cancellation, and says nothing when its replica dies.
             if not reply.started:
@@ -41,22 +55,24 @@ class Limiter:
             await response_to(error)(scope, receive, send)
 
     @contextlib.asynccontextmanager
-    async def _admitted(self, request: Request) -> AsyncIterator[Receive]:
+    async def _admit(self, request: Request) -> AsyncIterator[Receive]:
         """Holds a place in the queue and reads the body, which it then gives as one message."""
         queued = not is_open(request.scope)  # probes must pass a full queue, and so may bring no body
         self._check_size(int(request.headers.get("content-length", 0)), queued)
-        if queued and self._requests >= self._limits.max_queue:
+        if self._held.closed:
+            raise Refusal(503, "The server is stopping.")
+        if queued and self._held.requests >= self._limits.max_queue:
             raise Refusal(429, _BUSY)
         chunks: list[bytes] = []
         size = 0
-        self._requests += queued
+        self._held.requests += queued
         try:
             async for chunk in request.stream():
                 chunks.append(chunk)
                 size += len(chunk)
-                self._bytes += len(chunk)
+                self._held.size += len(chunk)
                 self._check_size(size, queued)
-                if chunk and self._bytes > _LARGEST_UPLOADS_AT_ONCE * self._limits.max_bytes:
+                if chunk and self._held.size > _LARGEST_UPLOADS_AT_ONCE * self._limits.max_bytes:
                     raise Refusal(429, _BUSY)
             unsent = [{"type": "http.request", "body": b"".join(chunks)}]
             chunks.clear()
@@ -66,8 +82,8 @@ class Limiter:
 
             yield replay
         finally:
-            self._requests -= queued
-            self._bytes -= size
+            self._held.requests -= queued
+            self._held.size -= size
 
     def _check_size(self, size: int, may_have_body: bool) -> None:
         limit = self._limits.max_upload_mb if may_have_body else 0

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable
 from unittest import mock
 
@@ -13,15 +14,16 @@ from ..archive.table.table import Table
 from ..cluster.session import own_cluster
 from ..cluster.sizing import MOST_CORES_PER_ACTOR
 from ..errors import PhotorayError, UsageError
+from ..models.encoder.checkpoint import checkpoint_folder
 from ..models.runtime.choice import choose_runtime, gpu_count
 from ..scoring.cores import usable_cores
-from ..scoring.scorer import Scorer
 from . import proxy
 from .access import is_loopback
-from .served import lineup_for
+from .served import answerers, served_by
 from .settings import Limits, Settings, Tokens
 from .uris import AllowedUris
 
+_LAST_ANSWERS_SECONDS = 0.3  # for the proxy to pass them on
 _RAY_SETTINGS = {
     "RAY_automatic_object_spilling_enabled": "0",  # uploads pass through Ray's shared memory, and must not reach a disk
     "RAY_DEDUP_LOGS": "0",
@@ -33,12 +35,12 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
     """Serves until Ctrl-C or SIGTERM, and then lets the running requests finish."""
     if not Tokens.from_environment() and not is_loopback(host):
         raise UsageError(f"To serve on {host}, set PHOTORAY_TOKEN or PHOTORAY_SCORING_TOKEN to a secret.")
-    Limits.from_environment()
+    limits = Limits.from_environment()
     _check_address(host, port)
     settings = _fitted(settings)
     _check_models(settings)
     # The models take turns on the same cores, so Ray is told of enough for each.
-    cores = usable_cores() * (1 + settings.label + settings.ask) + settings.max_replicas
+    cores = usable_cores() * len(served_by(settings)) + settings.max_replicas
     with (
         mock.patch.dict(os.environ, _RAY_SETTINGS | proxy.ENVIRONMENT),
         own_cluster(cores),
@@ -49,14 +51,16 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
 
         serve.start(http_options={"host": host, "port": port}, logging_config=LOGGING)
         try:
-            serve.run(build(dict(settings)), name="photoray")
+            gateways = serve.run(build(dict(settings)), name="photoray")
         except RuntimeError as error:
             raise PhotorayError(f"The server did not start: {str(error).strip().splitlines()[-1]}") from error
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
             announce()
             threading.Event().wait()
-        serve.delete("photoray")
+        with contextlib.suppress(TimeoutError):
+            gateways.broadcast("drain").results(timeout_s=limits.request_seconds)
+        time.sleep(_LAST_ANSWERS_SECONDS)
 
 
 def _check_address(host: str, port: int) -> None:
@@ -75,6 +79,7 @@ def _fitted(settings: Settings) -> Settings:
         update={
             "table": settings.table and canonical(settings.table),
             "allow": tuple(AllowedUris(settings.allow).prefixes),
+            "ask": settings.ask or bool(answerers(settings)),
             "device": device,
             "cores": max(1, cores // replicas),
             "max_replicas": replicas,
@@ -86,6 +91,6 @@ def _check_models(settings: Settings) -> None:
     """Here a fault gets a plain message, and a first download shows its progress."""
     if settings.table:
         Table(settings.table).latest()
-    lineup = lineup_for(settings)
-    if settings.device == "cpu":
-        Scorer(lineup, None, settings.precision, "cpu").close()
+    checkpoint_folder(with_text=bool(settings.table))
+    for kind in served_by(settings).values():
+        kind(settings).choose()

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
-from ..errors import PhotoError, PhotorayError, UsageError
+from ..errors import NotInTableError, PhotoError, PhotorayError, UsageError
 
 log = logging.getLogger("ray.serve.photoray")  # below Serve's logger, whose handlers rotate files and add request ids
 log.setLevel(logging.INFO)
@@ -48,6 +48,8 @@ def problem_of(error: Exception) -> Problem:
         case RequestValidationError() | ValidationError():
             faults = [f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}." for fault in error.errors()[:3]]
             code, reason = 422, " ".join(faults)
+        case NotInTableError():
+            code, reason = 404, str(error)
         case PhotoError():
             code, reason = 503 if error.transient else 422, f"The photo cannot be used: {error}."
         case PhotorayError():

@@ -1,12 +1,14 @@
 """The answers' types. A photo's fields follow from the columns that the stages declare."""
 
+import functools
 from datetime import datetime
 from typing import Annotated, Any
 
 import pyarrow as pa
 from pydantic import BaseModel, Field, create_model
 
-from ..scoring.lineup import Lineup
+from ..pipelines.questions.asker import Candidate
+from ..scoring.lineup import Lineup, widest_lineup
 from ..scoring.schema import is_bookkeeping
 from .problems import Problem
 from .submissions import Uri
@@ -36,12 +38,17 @@ class _Open(BaseModel, extra="allow"):
     """Your own vocabularies add columns."""
 
 
-def _python_type(kind: pa.DataType) -> Any:
+class _Found(BaseModel):
+    similarity: float | None = Field(default=None, description="The cosine to the text or photo that was looked for")
+
+
+@functools.cache
+def _python_type(name: str, kind: pa.DataType) -> Any:
     if pa.types.is_struct(kind):
-        fields: dict[str, Any] = {field.name: (_python_type(field.type) | None, None) for field in kind}
-        return create_model("_".join(fields), **fields)
+        fields: dict[str, Any] = {field.name: (_python_type(field.name, field.type) | None, None) for field in kind}
+        return create_model(name.title().removesuffix("s"), **fields)
     if pa.types.is_nested(kind):
-        return list[_python_type(kind.value_type)]
+        return list[_python_type(name, kind.value_type)]
     plain = {"is_floating": float, "is_integer": int, "is_boolean": bool, "is_timestamp": datetime, "is_string": str}
     return next(python for test, python in plain.items() if getattr(pa.types, test)(kind))
 
@@ -49,7 +56,7 @@ def _python_type(kind: pa.DataType) -> Any:
 def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
     fields: dict[str, Any] = {
         column.name: (
-            _python_type(column.type) | None,
+            _python_type(column.name, column.type) | None,
             Field(
                 None,
                 description=(column.metadata or {}).get(b"description", b"").decode(),
@@ -67,14 +74,27 @@ def is_vector(kind: pa.DataType) -> bool:
 
 
 Scored = _record("Scored", Lineup(), Versioned)
-Labelled = _record("Labelled", Lineup(), Versioned)
-Row = _record("Row", Lineup())
+Labelled = _record("Labelled", widest_lineup(), Versioned)
+Photo = _record("Photo", widest_lineup(), Versioned)
+Row = _record("Row", widest_lineup(), _Found)
+
+
+class Photos(Versioned):
+    photos: list[Row]  # pyright: ignore[reportInvalidTypeForm]
 
 
 class Saliency(Versioned):
     width: int = Field(description="Of the upright photo, which the map covers")
     height: int
     saliency: list[list[float]] = Field(description="Rows from the top; 1 at the peak", examples=[[[0.1, 1.0]]])
+
+
+class Answered(Versioned):
+    answer: str | None = Field(description="Null when the question is declined", examples=["soft and even"])
+    confidence: float | None = Field(examples=[0.91])
+    runners_up: list[Candidate]
+    reason: str | None = Field(description="Why it was declined")
+    source: str | None = Field(description="`model`, or `person` for a correction", examples=["model"])
 
 
 class Bulk(BaseModel, extra="forbid"):

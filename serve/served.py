@@ -1,8 +1,11 @@
-"""The models behind the routes: the table's own unless others are chosen, replaced while they serve."""
+"""The models behind the routes: the table's own unless others are chosen, and replaced while they serve."""
 
 import asyncio
 import io
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import xxhash
 from PIL import Image
@@ -13,25 +16,32 @@ from ..archive.table.table import Table
 from ..errors import PhotorayError
 from ..models.model import CARD_FILE, WEIGHTS_FILE
 from ..models.runtime.choice import choose_runtime
+from ..pipelines.questions.asker import Asker, load_answerer
 from ..pipelines.remembered import remembered_lineup
-from ..scoring.lineup import SHIPPED, Lineup
+from ..scoring.lineup import SHIPPED, Lineup, load_model
 from ..scoring.scorer import Result, Scorer
 from .batching import Batcher
 from .problems import log
+from .schemas import Answered
 from .settings import Settings
 
 
-def version_of(lineup: Lineup) -> str:
-    return xxhash.xxh3_64_hexdigest(repr(sorted(stage.fingerprint for stage in lineup.stages)).encode())[:12]
+def version_of(lineup: Lineup, *more: str) -> str:
+    fingerprints = sorted(stage.fingerprint for stage in lineup.stages)
+    return xxhash.xxh3_64_hexdigest(repr([*fingerprints, *more]).encode())[:12]
 
 
-def lineup_for(settings: Settings) -> Lineup:
-    remembered = remembered_lineup(Table(settings.table)) if settings.table else Lineup()
-    return remembered.choosing(settings.model, settings.vocabulary)
+def answerers(settings: Settings) -> list[str]:
+    """The chosen models that answer questions. Any other replaces a stage."""
+    return [location for location in settings.model if location != SHIPPED and load_model(location).card.answering]
+
+
+def _remembered(settings: Settings) -> Lineup:
+    return remembered_lineup(Table(settings.table)) if settings.table else Lineup()
 
 
 def _stamp(settings: Settings) -> object:
-    """Changes when `lineup_for` may, and reads no weights."""
+    """Changes whenever the choice of models may have, and reads no weights."""
     folders = [canonical(location) for location in settings.model if location != SHIPPED]
     files = [f"{folder}/{name}" for folder in folders for name in (CARD_FILE, WEIGHTS_FILE)]
     files += [canonical(settings.vocabulary)] if settings.vocabulary not in (None, SHIPPED) else []
@@ -40,29 +50,35 @@ def _stamp(settings: Settings) -> object:
 
 
 def _blank_photo() -> bytes:
+    """Running it loads the graphs and starts a decoder before any client waits for them."""
     buffer = io.BytesIO()
-    Image.new("RGB", (64, 64)).save(buffer, "JPEG")
+    Image.new("RGB", (64, 48)).save(buffer, "JPEG")
     return buffer.getvalue()
 
 
-@dataclass(frozen=True)
-class _Edition:
-    version: str
-    batcher: Batcher
+Respond = Callable[..., Awaitable[Any]]
 
 
-class ServedScorer:
-    """A request keeps the edition that it started with. An old one's decoders end with its last request."""
+class Served(ABC):
+    """A request keeps the models that it started with. Old ones are freed with their last request."""
+
+    respond: Respond  # from the first `refresh` on
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._runtime = settings, choose_runtime(settings.precision, settings.device)
-        self._stamp = _stamp(settings)
-        self._edition = self._prepare(lineup_for(settings))
+        self.settings, self.runtime = settings, choose_runtime(settings.precision, settings.device)
+        self._stamp = self._version = None
 
-    async def score(self, photo: bytes) -> Result:
-        edition = self._edition
-        result = await edition.batcher.score(photo)
-        return Result({**result, "model_version": edition.version, "precision": self._runtime.name})
+    @abstractmethod
+    def choose(self) -> tuple[str, Callable[[], Respond]]:
+        """The version of the models that are chosen now, and what loads them."""
+
+    def refresh(self) -> None:
+        if (stamp := _stamp(self.settings)) != self._stamp:
+            version, load = self.choose()
+            if version != self._version:
+                self._version, self.respond = version, load()
+                log.info("Serving model %s, %s.", version, self.runtime.name)
+            self._stamp = stamp
 
     async def follow_changes(self) -> None:
         while True:
@@ -70,18 +86,61 @@ class ServedScorer:
             try:
                 await asyncio.to_thread(self.refresh)
             except Exception as error:
-                expected = isinstance(error, PhotorayError)
-                log.warning("Still serving model %s: %s", self._edition.version, error, exc_info=not expected)
+                log.warning("Keeping model %s: %s", self._version, error, exc_info=not isinstance(error, PhotorayError))
 
-    def refresh(self) -> None:
-        if (stamp := _stamp(self._settings)) != self._stamp:
-            if version_of(lineup := lineup_for(self._settings)) != self._edition.version:
-                self._edition = self._prepare(lineup)
-                log.info("Now serving model %s.", self._edition.version)
-            self._stamp = stamp
 
-    def _prepare(self, lineup: Lineup) -> _Edition:
-        settings = self._settings
-        scorer = Scorer(lineup, None, settings.precision, settings.device, settings.cores)
-        scorer.score(_blank_photo())  # loads the graphs and starts a decoder before any client waits for them
-        return _Edition(version_of(lineup), Batcher(scorer, self._runtime, settings.cores))
+class ServedScorer(Served):
+    def lineup(self) -> Lineup:
+        others = answerers(self.settings)
+        models = [location for location in self.settings.model if location not in others]
+        return _remembered(self.settings).choosing(models, self.settings.vocabulary)
+
+    def choose(self) -> tuple[str, Callable[[], Respond]]:
+        lineup, settings, runtime = self.lineup(), self.settings, self.runtime
+        version = version_of(lineup)
+
+        def load() -> Respond:
+            scorer = Scorer(lineup, None, settings.precision, settings.device, settings.cores)
+            scorer.score(_blank_photo())
+            batcher = Batcher(scorer, runtime, settings.cores)
+
+            async def score(photo: bytes) -> Result:
+                return Result({**await batcher.score(photo), "model_version": version, "precision": runtime.name})
+
+            return score
+
+        return version, load
+
+
+class ServedLabeller(ServedScorer):
+    def lineup(self) -> Lineup:
+        return super().lineup().labelling()
+
+
+class ServedAsker(Served):
+    def choose(self) -> tuple[str, Callable[[], Respond]]:
+        settings, runtime, model = self.settings, self.runtime, [None, *answerers(self.settings)][-1]
+        version = version_of(_remembered(settings).labelling(), load_answerer(model)[0].fingerprint)
+
+        def load() -> Respond:
+            asker = Asker(model, settings.table, settings.precision, settings.device, settings.cores)
+            asker.ask(_blank_photo(), "How is the light?")
+            threads = ThreadPoolExecutor(settings.cores)
+
+            async def ask(photo: bytes, question: str) -> Answered:
+                answer = await asyncio.wrap_future(threads.submit(asker.ask, photo, question))
+                return Answered(**vars(answer), model_version=version, precision=runtime.name)
+
+            return ask
+
+        return version, load
+
+
+def served_by(settings: Settings) -> dict[str, type[Served]]:
+    """By the name of its route. The heavy ones only if asked for."""
+    wanted = [
+        ("score", ServedScorer, True),
+        ("label", ServedLabeller, settings.label),
+        ("ask", ServedAsker, settings.ask),
+    ]
+    return {name: kind for name, kind, is_wanted in wanted if is_wanted}

@@ -66,6 +66,8 @@ class Table:
                     raise PhotorayError(
                         f"The disk that holds {self.uri} is full. Committed rows are safe; free space and run again."
                     ) from error
+                if "Error applying filter expression" in reason:  # such as a division by zero
+                    raise UsageError(f"The condition fails on some row: {reason.rpartition('error: ')[2]}") from error
                 deadline = deadline or time.monotonic() + max(patience(), 5)
                 passing = _CONFLICT.search(reason) or (not is_local(self.uri) and _OUTAGE.search(reason))
                 if not passing or time.monotonic() > deadline:

@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from ... import defaults
 from ...archive.table.index import nearest
 from ...archive.table.table import Table
-from ...errors import UsageError
+from ...errors import NotInTableError, UsageError
 from ...models.encoder.checkpoint import WIDTH
 from ...scoring.lineup import Location
 from ...scoring.stages import matrix
 from ..queries import visible_columns
 from .ranking import best
-from .snapshot import NotInTableError, Snapshot
+from .snapshot import Snapshot
 
 __all__ = ["Finder", "NotInTableError"]
 

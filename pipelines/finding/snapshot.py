@@ -10,14 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...errors import PhotorayError
+from ...errors import NotInTableError
 from ..queries import label_columns, scanner, visible_columns
 
 ROW = "_rowoffset"
-
-
-class NotInTableError(PhotorayError):
-    pass
 
 
 class Snapshot:

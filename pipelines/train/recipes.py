@@ -45,8 +45,12 @@ class Changes:
         )
 
 
+def named_recipes() -> dict[str, dict[str, object]]:
+    return yaml.safe_load(_RECIPES.read_text())
+
+
 def load_recipe(name: str) -> Recipe:
-    named = yaml.safe_load(_RECIPES.read_text())
+    named = named_recipes()
     if name not in named and not name.lower().endswith((".yaml", ".yml")):
         raise UsageError(f"There is no recipe {name!r}. Give a YAML file, or one of {', '.join(named)}.")
     try:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 from fastapi.testclient import TestClient
@@ -11,6 +12,8 @@ from fastapi.testclient import TestClient
 from photoray.scoring.scorer import Result
 from photoray.serve.api import create_app
 from photoray.serve.inference import Models
+from photoray.serve.settings import Settings
+from pictures import jpeg
 from programs import start, wait_for
 from s3_servers import free_port
 
@@ -32,6 +35,12 @@ def served(scorer):
         return Result({**result, "model_version": "test", "precision": result.runtime})
 
     return score
+
+
+def loaded(kind, **settings):
+    model = kind(Settings(**settings))
+    model.refresh()
+    return model
 
 
 def client_of(app, address="127.0.0.1"):
@@ -58,7 +67,7 @@ def running_server(*options, env=None):
     process, log = start("serve", "--port", port, *options, env=tokens | (env or {})), []
     threading.Thread(target=lambda: [log.append(line) for line in process.stderr], daemon=True).start()
     try:
-        wait_for(lambda: process.poll() is not None or any(line.startswith("Serving") for line in log), 400)
+        wait_for(lambda: process.poll() is not None or any(line.startswith("Serving the") for line in log), 400)
         assert process.poll() is None, "".join(log)
         with httpx2.Client(base_url=f"http://127.0.0.1:{port}", headers=bearer(FULL), timeout=120) as client:
             client.process, client.log = process, log
@@ -66,3 +75,23 @@ def running_server(*options, env=None):
     finally:
         process.send_signal(signal.SIGTERM)
         process.wait(90)
+
+
+@contextlib.contextmanager
+def traffic(server):
+    """The responses to two clients who keep sending one photo."""
+    responses, done = [], threading.Event()
+
+    def client():
+        while not done.is_set():
+            responses.append(server.post("/v1/score", content=jpeg(0)))
+
+    with ThreadPoolExecutor() as pool:
+        clients = [pool.submit(client) for _ in range(2)]
+        try:
+            wait_for(lambda: responses)
+            yield responses
+        finally:
+            done.set()
+    for finished in clients:
+        finished.result()

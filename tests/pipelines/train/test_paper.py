@@ -1,5 +1,6 @@
 """The paper's pipeline, end to end, on miniature data sets in AVA's and CAT2000's layouts."""
 
+import asyncio
 import json
 
 import numpy as np
@@ -15,8 +16,10 @@ from photoray.models.runtime.modules import build_module
 from photoray.pipelines.train.networks import initial_task
 from photoray.pipelines.train.recipes import Changes, load_recipe
 from photoray.scoring.lineup import load_model
+from photoray.serve.served import ServedScorer
 from pictures import jpeg, picture
 from programs import finish, photoray, rows, start, wait_for
+from servers import loaded
 
 pytestmark = pytest.mark.slow
 
@@ -135,6 +138,8 @@ def test_a_trained_network_scores_an_archive_with_its_own_preprocessing(tmp_path
     assert [after[name] for name in expected] == pytest.approx([value.item() for value in expected.values()], abs=0.08)
     with Scorer(out) as scorer:
         assert scorer.score(photos / "000.jpg")[0].aesthetic == after["aesthetic"]
+    for choice in ({"model": [str(out)]}, {"table": str(table)}):
+        assert asyncio.run(loaded(ServedScorer, **choice).respond(jpeg(0))).aesthetic == after["aesthetic"]
     assert (score(photos, table, model="shipped").processed, rows(table)["000.jpg"]) == (0, before)
 
 
