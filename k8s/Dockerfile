@@ -1,0 +1,22 @@
+# From the repository's root: docker build -f k8s/Dockerfile -t photoray:cpu .
+# For GPUs add: --build-arg TORCH=cu130
+FROM python:3.11.14-slim-bookworm
+ARG TORCH=cpu
+
+# No virtual environment: KubeRay starts Ray in a login shell, which resets PATH.
+RUN --mount=type=bind,target=/source,rw --mount=type=cache,target=/root/.cache \
+    pip install uv==0.14.0 && \
+    uv pip install --system --compile-bytecode --torch-backend "$TORCH" --constraints /source/k8s/constraints.txt /source
+
+RUN --mount=type=cache,target=/root/.cache photoray fetch /opt/photoray/weights
+ENV HF_HUB_CACHE=/opt/photoray/weights \
+    HF_HUB_OFFLINE=1 \
+    PHOTORAY_CACHE=/tmp/photoray \
+    RAY_USAGE_STATS_ENABLED=0
+
+RUN useradd --uid 1000 --create-home photoray
+USER 1000
+WORKDIR /home/photoray
+# Without this file Ray asks the clouds' metadata addresses where it runs.
+RUN echo '{}' > ray_bootstrap_config.yaml
+CMD ["photoray", "--help"]

@@ -1,0 +1,20 @@
+apiVersion: ray.io/v1
+kind: RayService
+metadata:
+  name: photoray
+spec:
+  # After a change to the pods, traffic moves to a new cluster once that is ready. A change below rolls replica by replica.
+  upgradeStrategy: {type: NewCluster}
+  rayClusterDeletionDelaySeconds: 120
+  excludeHeadPodFromServeSvc: true
+  serveConfigV2: |
+    logging_config: {log_level: WARNING, enable_access_log: false}
+    applications:
+      - name: photoray
+        import_path: photoray.serve.application:build
+        args:
+          cores: 3  # of a worker's four; the last is for the proxy and the gateway
+          min_replicas: 2
+          max_replicas: 8
+          label: false
+          ask: false

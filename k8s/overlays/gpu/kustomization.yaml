@@ -1,0 +1,16 @@
+# The CPU overlay's settings and workers, which go on decoding, with a group of GPU workers for the models.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: photoray
+resources: [../cpu]
+images:
+  - {name: registry.example.com/photoray, newTag: 0.1.0-cu130}
+
+configMapGenerator:
+  - name: photoray
+    behavior: merge
+    literals: [PHOTORAY_DEVICE=cuda, PHOTORAY_WORKERS=2]
+
+patches:
+  - {target: {kind: RayJob}, path: job-workers.yaml}
+  - {target: {kind: RayService}, path: service-workers.yaml}
