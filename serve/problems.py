@@ -44,7 +44,7 @@ def problem_of(error: Exception) -> Problem:
         case Refusal():
             code, reason = error.code, str(error)
         case HTTPException():
-            code, reason = error.status_code, f"{error.detail}."
+            code, reason = 422 if error.status_code == 400 else error.status_code, f"{error.detail}."
         case RequestValidationError() | ValidationError():
             faults = [f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}." for fault in error.errors()[:3]]
             code, reason = 422, " ".join(faults)
