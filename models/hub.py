@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import PhotorayError
 
 DETECTOR = "facebook/detr-resnet-50"
-QUESTION_READER = "sentence-transformers/all-MiniLM-L6-v2"
+QUESTION_READER = "sentence-transformers/all-MiniLM-L12-v2"
 QUESTION_WRITER = "google/flan-t5-base"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DEFAULTS = (DETECTOR, QUESTION_READER, QUESTION_WRITER, SENTIMENT)

@@ -43,17 +43,17 @@ genre:
 
 technique:
   template: "{}."
-  threshold: 0.85
   classes:
-    bokeh: [a photo with bokeh, a photo with round out-of-focus lights in the background]
+    bokeh: {prompts: [a photo with bokeh, a photo with round out-of-focus lights in the background], threshold: 0.65}
     burst mode: {prompts: [a sequence of frames of one action], threshold: 0.97}
-    contre-jour: [a silhouette against the sun, a backlit photo shot into the light]
+    contre-jour: {prompts: [a silhouette against the sun, a backlit photo shot into the light], threshold: 0.55}
     HDR: {prompts: [a tone-mapped HDR photo], threshold: 0.95}
     holography: {prompts: [a hologram], threshold: 0.98}
-    long exposure: [a long exposure photo with light trails, a long exposure photo of silky water]
-    macro: [a macro photo, an extreme close-up of an insect, an extreme close-up of a flower]
+    long exposure: {prompts: [a long exposure photo with light trails, a long exposure photo of silky water], threshold: 0.7}
+    macro: {prompts: [a macro photo, an extreme close-up of an insect, an extreme close-up of a flower],
+      threshold: 0.55}
     multiple exposure: {prompts: [a double exposure photo], threshold: 0.98}
-    night: {prompts: [a photo taken outdoors at night, a street at night, the night sky], threshold: 0.6}
+    night: {prompts: [a photo taken outdoors at night, a street at night, the night sky], threshold: 0.3}
     panning: {prompts: [a panning shot of a sharp moving subject with a streaked background], threshold: 0.95}
     panoramic: {prompts: [a stitched 360 degree panorama], threshold: 0.95}
     stereoscopy: {prompts: [a red and cyan 3D anaglyph, a stereo pair of two identical photos], threshold: 0.98}
@@ -66,18 +66,17 @@ technique:
 
 mood:
   template: "a {} photo."
-  threshold: 0.6
   classes:
-    tender: {prompts: [tender and affectionate], threshold: 0.45}
-    magic: [magical and dreamlike]
-    lovely: [cute and lovely, pretty and charming]
-    calm: {prompts: [calm and peaceful], threshold: 0.45}
+    tender: {prompts: [tender and affectionate], threshold: 0.3}
+    magic: {prompts: [magical and dreamlike], threshold: 0.45}
+    lovely: {prompts: [cute and lovely, pretty and charming], threshold: 0.35}
+    calm: {prompts: [calm and peaceful], threshold: 0.25}
     angry: {prompts: [angry and aggressive], threshold: 0.85}
-    adventurous: [adventurous and daring]
-    joyful: [joyful and happy, festive]
-    sad: [sad and lonely]
-    gloomy: {prompts: [bleak and gloomy, eerie], threshold: 0.75}
-    dramatic: [dramatic and stormy]
+    adventurous: {prompts: [adventurous and daring], threshold: 0.45}
+    joyful: {prompts: [joyful and happy, festive], threshold: 0.4}
+    sad: {prompts: [sad and lonely], threshold: 0.4}
+    gloomy: {prompts: [bleak and gloomy, eerie], threshold: 0.6}
+    dramatic: {prompts: [dramatic and stormy], threshold: 0.5}
   otherwise: [plain, ordinary everyday, neutral, blurry, zoo animal]
 
 # Not a column: training uses it to leave out what is not a photograph.

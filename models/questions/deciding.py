@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model import Answering
+from .wording import OBJECT_TOPICS
 
-_SURE_OF_TOPIC = 0.6
+_OFF_TOPIC = 0.22
 
 
 @dataclass(frozen=True)
@@ -20,18 +21,18 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum()
 
 
-def decide(spec: Answering, answers: np.ndarray, topics: np.ndarray) -> Decision:
-    """The logits of one question."""
-    belief = _softmax(topics)[:-1]
-    # Light on an object and light in the picture are nearly one question, so the doubt between them is no doubt.
-    kin = np.array(
-        [name.removeprefix("object_") == spec.topics[belief.argmax()].removeprefix("object_") for name in spec.topics]
-    )
-    if belief[kin].sum() < _SURE_OF_TOPIC:
+def decide(spec: Answering, answers: np.ndarray, topics: np.ndarray, about_object: bool | None) -> Decision:
+    """From the logits of one question. Its grammar, where clear, decides whether it is about an object."""
+    *on_topic, off_topic = _softmax(topics)
+    if off_topic >= _OFF_TOPIC:
         return Decision(None, [])
-    topic = spec.topics[belief.argmax()]
+    belief = dict(zip(spec.topics, on_topic, strict=True))
+    for of_object, of_picture in OBJECT_TOPICS.items():
+        if of_object in belief and of_picture in belief:
+            to_object = belief[of_object] > belief[of_picture] if about_object is None else about_object
+            winner, loser = (of_object, of_picture) if to_object else (of_picture, of_object)
+            belief[winner] += belief.pop(loser)
+    topic = max(belief, key=belief.__getitem__)
     own = {text: answers[at] for at, (key, text) in enumerate(spec.answers.items()) if key.startswith(f"{topic}/")}
-    ranked = sorted(
-        zip(own, _softmax(np.array(list(own.values()))).round(4).tolist(), strict=True), key=lambda p: -p[1]
-    )
-    return Decision(topic, ranked)
+    probabilities = _softmax(np.array(list(own.values()))).round(4).tolist()
+    return Decision(topic, sorted(zip(own, probabilities, strict=True), key=lambda pair: -pair[1]))

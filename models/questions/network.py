@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoConfig, AutoModel, BertModel, LxmertModel, VisualBertModel
+from transformers import AutoConfig, AutoModel, BertModel, LxmertModel, VisualBertModel, logging
 
 from ...errors import UsageError
 from ..encoder.checkpoint import WIDTH
@@ -49,6 +49,7 @@ class Reader(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
+        logging.disable_progress_bar()
         self.model = AutoModel.from_pretrained(hub_folder(name), use_safetensors=True).eval().requires_grad_(False)
 
     def forward(self, ids: Tensor) -> Tensor:
@@ -72,7 +73,7 @@ class Answerer(nn.Module):
         self.answers = nn.Linear(width, len(spec.answers))
         self.trust = nn.Linear(width, 1)  # in the label stages' evidence
         self.topics = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(2 * spec.reader_width, 256), nn.GELU(), nn.Linear(256, len(spec.topics) + 1)
+            nn.Dropout(0.5), nn.Linear(2 * spec.reader_width, 256), nn.GELU(), nn.Linear(256, len(spec.topics) + 1)
         )
 
     def _fuse(self, words: Tensor, said: Tensor, tokens: Tensor, boxes: Tensor, seen: Tensor) -> Tensor:
@@ -101,7 +102,8 @@ class Answerer(nn.Module):
         fused = self._fuse(words, said, self.tokens(centred) + self.roles(roles), boxes, (roles > 0).long())
         answers = self.answers(fused)
         if self.sees_labels:
-            answers = answers + functional.softplus(self.trust(fused) + 1) * 4 * evidence
+            # The evidence leads, so that a class too rare to learn from the tokens is still answered.
+            answers = 0.1 * answers + (1 + 0.1 * self.trust(fused)) * (evidence + 0.002).log()
         present = said[..., None]
         sentence = [(read * present).sum(1) / present.sum(1), (read + (present - 1) * 9).amax(1)]
         topics = self.topics(torch.cat([functional.layer_norm(part, part.shape[1:]) for part in sentence], 1))

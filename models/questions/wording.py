@@ -10,9 +10,10 @@ import yaml
 from pydantic import BaseModel
 
 NONE = "none"  # the class of a photo that has none of a label's classes
-OBJECT_TOPICS = ("object_colour", "object_light")
+OBJECT_TOPICS = {"object_colour": "tone", "object_light": "light"}  # and the same question of the whole picture
 MAIN_OBJECT = "subject"
 _DETERMINER = r"(?:the|this|that|these|those|an?|my|his|her|their|our)"
+_POINTED_AT = rf"\b{_DETERMINER}\s+(\w+)"
 
 
 class Topic(BaseModel, frozen=True, extra="forbid"):
@@ -44,6 +45,26 @@ class Wording(BaseModel, frozen=True, extra="forbid"):
         chosen = {name: chance.choice(words) for name, words in self.variants.items()} | slots
         text, opening = chance.choice(templates).format_map(chosen), chance.choice(self.openings)
         return opening + text[0].lower() + text[1:] if opening else text
+
+    def about_object(self, question: str, names_one: bool) -> bool | None:
+        """None if it points at something that is neither a known object nor a word for the picture or its parts."""
+        pointed_at = set(re.findall(_POINTED_AT, question.lower()))
+        return names_one or (None if pointed_at - self._picture_words else False)
+
+    @functools.cached_property
+    def _picture_words(self) -> set[str]:
+        templates = [
+            text for name, topic in self.topics.items() if name not in OBJECT_TOPICS for text in topic.questions
+        ]
+        variants = [word + ending for words in self.variants.values() for word in words for ending in ("", "s")]
+        return {*re.findall(r"\w+", " ".join(templates).lower()), *variants} - {
+            "animal",
+            "red",
+            "blue",
+            "orange",
+            "black",
+            "white",
+        }
 
     def named_objects(self, question: str, classes: Iterable[str]) -> list[str]:
         """The classes that the first object in a question may be. "Orange" alone is a colour; "the orange" is not."""

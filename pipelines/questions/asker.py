@@ -105,7 +105,11 @@ class Asker:
         size, evidence = (inputs["width"][0], inputs["height"][0]), evidence_of(picture_odds(self._lineup, inputs))[0]
         seen = Sight.of(encoded, shown, size, evidence).inputs(0 if named else None, self._positions)
         logits = self._graph(self._tokenise([question]), *(values[None] for values in seen.values()))
-        decision = decide(self._spec, logits["answers"][0], logits["topics"][0])
+        # "The subject" may be the picture's, or its main object.
+        about_object = wording().about_object(question, bool(set(wanted) - {MAIN_OBJECT}))
+        decision = decide(self._spec, logits["answers"][0], logits["topics"][0], about_object)
+        if wanted == [MAIN_OBJECT] and decision.topic == "tone":
+            decision = decide(self._spec, logits["answers"][0], logits["topics"][0], about_object=True)
 
         if decision.topic is None:
             return Answer(None, reason=f"It answers questions about {self._subjects()} only.")

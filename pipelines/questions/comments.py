@@ -101,8 +101,9 @@ class CommentModels:
     """Writes a question for each comment, and judges its sentiment. It is what Ray Data's actors run."""
 
     def __init__(self, writer: str | None) -> None:
-        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
+        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, logging, pipeline
 
+        logging.disable_progress_bar()
         self._judge = pipeline("text-classification", str(hub_folder(SENTIMENT)), device="cpu")
         folder = hub_folder(writer) if writer else None
         self._writer = folder and (AutoTokenizer.from_pretrained(folder), AutoModelForSeq2SeqLM.from_pretrained(folder))

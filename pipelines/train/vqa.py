@@ -87,8 +87,8 @@ def _without_answers(rows: Sequence[Row], spec: Answering) -> list[Row]:
     nouns = [*words.other_things, *words.synonyms, *(word for others in words.synonyms.values() for word in others)]
     nouns += [f"{chance.choice(COLOURS)} {noun}" for noun in nouns[::6]]
     worded = [topic for topic in spec.topics if topic != "comments"]
-    topics = ["off topic"] * (len(rows) // 6) + chance.choices(
-        [*worded, *set(OBJECT_TOPICS) & set(worded)], k=len(rows) // 6
+    topics = ["off topic"] * (len(rows) // 4) + chance.choices(
+        [*worded, *(t for t in OBJECT_TOPICS if t in worded)], k=len(rows) // 3
     )
     return [
         {"image_id": chance.choice(rows)["image_id"], "object": None, "topic": topic, "answers": []}
