@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import defaults
-from ...archive.table.index import nearest
+from ...archive.table.index import UNINDEXED_ROWS
 from ...archive.table.table import Table
 from ...errors import NotInTableError, UsageError
 from ...models.encoder.checkpoint import WIDTH
 from ...scoring.lineup import Location
 from ...scoring.stages import matrix
 from ..queries import visible_columns
+from .nearest import focus_for, nearest
 from .ranking import best
 from .snapshot import Snapshot
 
@@ -32,6 +33,7 @@ class Finder:
     def __init__(self, table: Location | Table = defaults.TABLE) -> None:
         self.table = table if isinstance(table, Table) else Table(os.fspath(table))
         self._snapshot = Snapshot(self.table.latest())
+        self._focus, self._focused_at = None, 0
 
     def read(self, question: Callable[[Snapshot], Answer]) -> Answer:
         """Asks the latest version, and asks again if that one is pruned before it has answered."""
@@ -65,17 +67,21 @@ class Finder:
         own_uri, vector = (photo, self._embedding(photo)) if isinstance(photo, str) else ("", _unit(photo))
 
         def closest(snapshot: Snapshot) -> pa.Table:
-            rows = snapshot.select([*snapshot.columns, "_distance"], where, **nearest(vector, count + 1))
-            rows = rows.filter(pc.not_equal(rows["uri"], own_uri)).sort_by(
-                [("_distance", "ascending"), ("uri", "ascending")]
-            )
-            similarity = (1 - rows["_distance"].to_numpy().astype(np.float64)).clip(-1, 1).round(4)
-            return rows.select(snapshot.columns).append_column("similarity", pa.array(similarity)).slice(0, count)
+            rows, cosines = nearest(snapshot, vector, self._focused(snapshot, vector), count + 1, where)
+            similarity = pa.array(cosines.astype(np.float64).clip(-1, 1).round(4))
+            found = snapshot.take(rows).append_column("similarity", similarity)
+            return found.filter(pc.not_equal(found["uri"], own_uri)).slice(0, count)
 
         return self.read(closest)
 
+    def _focused(self, snapshot: Snapshot, vector: np.ndarray) -> np.ndarray:
+        photos = np.count_nonzero(snapshot.ok)
+        if photos >= max(UNINDEXED_ROWS, 2 * self._focused_at):
+            self._focus, self._focused_at = focus_for(snapshot), photos
+        return vector if self._focus is None else self._focus @ vector
+
     def _embedding(self, uri: str) -> np.ndarray:
-        row = self.lookup(uri)
+        row = self.read(lambda snapshot: snapshot.take([snapshot.row_of(uri)], ["embedding", "error"]))
         if row["embedding"].null_count:
             raise UsageError(f"{uri} could not be scored ({row['error'][0]}), so nothing is known of its look.")
         return matrix(row["embedding"])[0]

@@ -3,7 +3,6 @@
 import functools
 import threading
 from collections.abc import Sequence
-from typing import Any
 
 import lance
 import numpy as np
@@ -24,19 +23,21 @@ class Snapshot:
         self.columns = visible_columns(dataset.schema)
         self._read: dict[str, pa.Array] = {}
         self._reading = threading.Lock()
+        self._matched: tuple[str, np.ndarray] | None = None
 
-    def select(self, columns: Sequence[str], where: str | None = None, **options: Any) -> pa.Table:
-        """The `ok` rows that match the user's SQL. The status is checked again, in case that SQL undid the test."""
-        wanted = list(dict.fromkeys([*columns, "status"]))
-        rows = scanner(self.dataset, wanted, where, "status = 'ok'", batch_size=65536, **options).to_table()
-        return rows.filter(pc.equal(rows["status"], "ok"))
+    def matches(self, where: str | None) -> np.ndarray:
+        """For each row, whether it is `ok` and meets the user's SQL. The last answer is kept, for paging."""
+        if not where:
+            return self.ok
+        last = self._matched
+        if not last or last[0] != where:
+            met = np.zeros_like(self.ok)
+            met[scanner(self.dataset, [ROW], where, batch_size=65536).to_table()[ROW].to_numpy()] = True
+            last = self._matched = where, met & self.ok
+        return last[1]
 
     def rows(self, where: str | None = None) -> np.ndarray:
-        """The positions of those rows."""
-        if not where:
-            return np.flatnonzero(self.ok)
-        rows = scanner(self.dataset, [ROW], where, batch_size=65536).to_table()[ROW].to_numpy().astype(np.int64)
-        return rows[self.ok[rows]]
+        return np.flatnonzero(self.matches(where))
 
     def take(self, rows: Sequence[int] | np.ndarray, columns: Sequence[str] | None = None) -> pa.Table:
         return self.dataset.take(pa.array(rows, pa.uint64()), list(columns or self.columns))
