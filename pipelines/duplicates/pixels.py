@@ -1,5 +1,6 @@
 """What a second look at a photo shows: where it is sharp, and whether it is another photo over again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from ...models.encoder.checkpoint import SALIENCY_SIDE
 
 _SKETCH, _TILE = 128, 16
 _PYRAMID = ((16, 8), (32, 4), (64, 3), (128, 1))  # sides, with the most steps of alignment at each
+_FLAT = 0.01  # detail too faint to compare
+_FARTHEST = 0.3  # as a share of the frame; an alignment that goes further has lost its way
 _SHARED_OF_WIDER, _SHARED_OF_TIGHTER = 0.6, 0.8  # of each frame's area
 # Copies agree to 0.98 and change by under 0.1; second shots of a scene agree to 0.9 at best and change by about 1.
 _LEAST_AGREEMENT, _MOST_LOCAL_CHANGE = 0.95, 0.25
@@ -18,7 +21,7 @@ _LEAST_AGREEMENT, _MOST_LOCAL_CHANGE = 0.95, 0.25
 @dataclass(frozen=True)
 class Look:
     sketch: Image.Image  # grey and _SKETCH square
-    detail: np.ndarray  # for each cell of the saliency map, the energy of the finest structure
+    detail: np.ndarray  # for each cell of the saliency map, the strength of the finest structure
 
     @classmethod
     def at(cls, square: Image.Image) -> "Look":
@@ -28,11 +31,25 @@ class Look:
         curvature = np.diff(smooth, 2, 0)[:, 1:-1] ** 2 + np.diff(smooth, 2, 1)[1:-1] ** 2
         detail = Image.fromarray(curvature).resize((SALIENCY_SIDE, SALIENCY_SIDE), Image.Resampling.BOX)
         sketch = grey.resize((_SKETCH, _SKETCH), Image.Resampling.BILINEAR)
-        return cls(sketch, np.asarray(detail).ravel() / (np.asarray(sketch).var() + 1))
+        return cls(sketch, np.sqrt(np.asarray(detail) / (np.asarray(sketch).var() + 1)))
 
-    def sharpness(self, gaze: np.ndarray) -> float:
-        """Comparable between looks of one size at one scene."""
-        return float(np.average(self.detail, weights=gaze**2 + 1e-6) ** 0.5)
+
+def sharpness(looks: Sequence[Look], saliencies: Sequence[np.ndarray]) -> np.ndarray:
+    """Of each look at one scene, where people look. All must have been taken at one size.
+
+    One region serves for all, since a frame's own map would stray from a blurred subject to whatever is sharp.
+    """
+    details, gazes = [], []
+    for look, saliency in zip(looks, saliencies, strict=True):
+        # Unaligned, a slight turn of the camera would weigh as much as a slight blur.
+        scale, shift = _align(looks[0].sketch, look.sketch)
+        if max(*abs(scale - 1), *abs(shift)) > _FARTHEST:
+            scale, shift = np.ones(2), np.zeros(2)
+        details.append(_warp(look.detail, scale, shift, "nearest").ravel())
+        gazes.append(_warp(saliency.reshape(look.detail.shape), scale, shift, "nearest").ravel())
+    # Cell by cell against the best, or a crisp badge would outweigh a soft face.
+    shares = (np.array(details) + _FLAT) / (np.max(details, axis=0) + _FLAT)
+    return np.average(shares, axis=1, weights=np.mean(gazes, axis=0) ** 3 + 1e-6)
 
 
 def same_picture(one: Look, other: Look) -> bool:
@@ -56,10 +73,10 @@ def _level(sketch: Image.Image, side: int) -> np.ndarray:
     return ndimage.gaussian_filter(np.asarray(sketch.reduce(_SKETCH // side), np.float32), 0.8)
 
 
-def _warp(image: np.ndarray, scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """Scaled about its centre and shifted by a share of its side. What lies outside it is NaN."""
+def _warp(image: np.ndarray, scale: np.ndarray, shift: np.ndarray, edge: str = "constant") -> np.ndarray:
+    """Scaled about its centre and shifted by a share of its side. By default, what lies outside it is NaN."""
     offset = (len(image) - 1) / 2 * (1 - scale) + shift * len(image)
-    return ndimage.affine_transform(image, scale, offset.tolist(), order=1, cval=np.nan)
+    return ndimage.affine_transform(image, scale, offset.tolist(), order=1, mode=edge, cval=np.nan)
 
 
 def _align(one: Image.Image, other: Image.Image) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...archive.sources.names import is_raw
 from .links import SAME_SCENE
-from .pixels import Look, same_picture
+from .pixels import Look, same_picture, sharpness
 
 _BURST_REACH = timedelta(seconds=10)  # from the keeper
 _UNSEEN_COPY = 0.98  # between scene vectors, where the pixels cannot be had
@@ -67,43 +67,44 @@ def are_in_one_burst(one: Shot, other: Shot) -> bool:
     return abs(one.taken_at - other.taken_at) <= _BURST_REACH and _cosine(one.embedding, other.embedding) >= SAME_SCENE
 
 
-# What counts for a keeper, each with the reason to give if it settles the matter.
+# What counts for a keeper, each with the reason to give if it rules others out.
 Merits = Sequence[tuple[str, Callable[[Shot], float]]]
 
 
 def best_copy(copies: Sequence[Shot]) -> tuple[Shot, str]:
-    sharpness = _relative_sharpness(copies)
+    share = _relative_sharpness(copies)
     merits: Merits = (
         ("the RAW original", lambda shot: shot.is_raw),
-        ("the sharpest where people look", lambda shot: sharpness[shot] >= _SHARP_COPY),
+        ("sharp where people look", lambda shot: share[shot] >= _SHARP_COPY),
         ("the most pixels", lambda shot: shot.width * shot.height),
-        ("it still has the camera's metadata", lambda shot: bool(shot.camera or shot.taken_at)),
+        ("the camera's metadata", lambda shot: bool(shot.camera or shot.taken_at)),
         ("the least compressed", lambda shot: shot.file_size),
     )
     return _best(copies, merits)
 
 
 def best_frame(frames: Sequence[Shot]) -> tuple[Shot, str]:
-    sharpness = _relative_sharpness(frames)
+    share = _relative_sharpness(frames)
     merits: Merits = (
-        ("the sharpest where people look", lambda shot: sharpness[shot] >= _SHARP_FRAME),
-        ("the most appealing of the sharpest frames", lambda shot: shot.aesthetic or 0),
+        ("the sharpest where people look", lambda shot: share[shot] >= _SHARP_FRAME),
+        ("the most appealing", lambda shot: shot.aesthetic or 0),
     )
     return _best(frames, merits)
 
 
 def _relative_sharpness(shots: Sequence[Shot]) -> dict[Shot, float]:
-    # One region serves for all: a frame's own map would stray from a blurred subject to whatever is sharp.
-    gaze = np.mean([shot.saliency for shot in shots], axis=0)
-    sharpness = {shot: shot.look.sharpness(gaze) if shot.look else 0 for shot in shots}
-    best = max(sharpness.values()) or 1
-    return {shot: value / best for shot, value in sharpness.items()}
+    looks = {shot: shot.look for shot in shots if shot.look}
+    if len(looks) < 2:
+        return dict.fromkeys(shots, 1)
+    values = sharpness(list(looks.values()), [shot.saliency for shot in looks])
+    return dict.fromkeys(shots, 0) | dict(zip(looks, values / values.max(), strict=True))
 
 
 def _best(shots: Sequence[Shot], merits: Merits) -> tuple[Shot, str]:
-    for reason, merit in (("the only one still as it was scored", lambda shot: shot.is_there), *merits):
+    reasons = []
+    for reason, merit in (("still as it was scored", lambda shot: shot.is_there), *merits):
         most = max(map(merit, shots))
-        shots = [shot for shot in shots if merit(shot) == most]
-        if len(shots) == 1:
-            return shots[0], reason
-    return min(shots, key=lambda shot: (len(shot.uris[0]), shot.uris[0])), "nothing to choose between them"
+        if len(ahead := [shot for shot in shots if merit(shot) == most]) < len(shots):
+            shots = ahead
+            reasons.append(reason)
+    return min(shots, key=lambda shot: (len(shot.uris[0]), shot.uris[0])), ", ".join(reasons) or "the shortest name"

@@ -70,7 +70,11 @@ def test_copies_and_bursts_are_grouped_and_similar_scenes_are_not(shoebox, monke
     before, reread, read = {path: path.read_bytes() for path in shoebox.glob("*.jpg")}, set(), Originals.read
     monkeypatch.setattr(Originals, "read", lambda self, uri, hash: reread.add(uri) or read(self, uri, hash))
     assert groups_of(shoebox / "table.lance") == {
-        "cat": ("copies", {"cat small", "cat crushed", "cat cropped"}, "the least compressed"),
+        "cat": (
+            "copies",
+            {"cat small", "cat crushed", "cat cropped"},
+            "sharp where people look, the most pixels, the least compressed",
+        ),
         "coins": ("copies", {"coins (1)", "c"}, "the files are identical"),
         "hit": ("burst", {"missed", "soft", "hit small"}, "the sharpest where people look"),
     }
@@ -94,7 +98,7 @@ def test_a_gone_file_is_never_kept_and_a_changed_one_is_never_listed(photos, tab
     (photos / "002.jpg").unlink()
     assert groups_of(table) == {
         "twin": ("copies", {"000"}, "the files are identical"),
-        "lesser": ("copies", {"002"}, "the only one still as it was scored"),
+        "lesser": ("copies", {"002"}, "still as it was scored"),
     }
     shutil.rmtree(photos)
     assert all("from the table alone" in reason for *_, reason in groups_of(table).values())
@@ -137,6 +141,7 @@ def test_one_thing_moved_makes_another_picture_but_exposure_does_not():
     assert not same_picture(look(cup), look(moved))
 
 
+@pytest.mark.slow
 def test_close_pairs_are_found_across_cells():
     random = np.random.default_rng(0)
     vectors = random.standard_normal((24_000, 48))
