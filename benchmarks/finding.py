@@ -2,28 +2,34 @@
 
 import argparse
 import json
-import statistics
+import random
+import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
+import httpx2
 import numpy as np
 import pyarrow as pa
 import yaml
-from copies import with_copies
+from copies import originals, with_copies
 from corpora import SCRATCH
 from measure import machine, photoray, timed, verdict
 from scale import SyntheticSource, fresh, synthetic_table
+from serving import memory_mb, server
 
 from photoray import Finder
 from photoray.archive.table.index import refresh_index
 from photoray.archive.table.table import Table
 from photoray.models.encoder.checkpoint import WIDTH
 from photoray.models.encoder.text import embed_texts
+from photoray.pipelines.samples import sample_photos
 from photoray.scoring.score_stages import VECTORS
 from photoray.scoring.stages import matrix
 
 TABLE = SCRATCH / "finding.lance"
+CONDITIONS = ("", "aesthetic > 6", "subject = 'animal' AND quality > 8")
 
 
 class Shoots:
@@ -43,11 +49,11 @@ class Shoots:
         return self._random.standard_normal((count, WIDTH), np.float32)
 
     def __call__(self, columns: dict[str, pa.Array]) -> None:
-        count, random = len(columns["uri"]), self._random
-        shoot = np.cumsum(random.random(count) < 1 / 12)
+        count, chance = len(columns["uri"]), self._random
+        shoot = np.cumsum(chance.random(count) < 1 / 12)
         shoots = shoot[-1] + 1
-        scenes = 0.75 * random.choice(self._topics, shoots) + 0.66 * self._noise(shoots)
-        own = random.uniform(0.25, 0.7, (shoots, 1)).astype(np.float32)[shoot]
+        scenes = 0.75 * chance.choice(self._topics, shoots) + 0.66 * self._noise(shoots)
+        own = chance.uniform(0.25, 0.7, (shoots, 1)).astype(np.float32)[shoot]
         made = self._mean + (np.sqrt(1 - own) * scenes[shoot] + np.sqrt(own) * self._noise(count)) @ self._colouring
         for field, vectors in zip(VECTORS, np.hsplit(made, len(VECTORS)), strict=True):
             if field.name == "embedding":
@@ -55,16 +61,16 @@ class Shoots:
             columns[field.name] = pa.FixedSizeListArray.from_arrays(vectors.astype(np.float16).ravel(), type=field.type)
         columns["content_hash"] = pa.array(f"{self._made + n:032x}" for n in range(count))
         for name in ("aesthetic", "quality"):
-            columns[name] = pa.array((columns[name].to_numpy() + random.normal(0, 0.3, count)).clip(1, 10).round(4))
+            columns[name] = pa.array((columns[name].to_numpy() + chance.normal(0, 0.3, count)).clip(1, 10).round(4))
         self._made += count
 
 
 def build(count: int) -> None:
     """Made-up rows, and among them the real public photos with their copies."""
     real = Table(str(with_copies("train")[0])).latest().to_table()
-    originals = real.filter(pa.array(["copies-" not in uri for uri in real["uri"].to_pylist()]))
+    public = real.filter(pa.array(["copies-" not in uri for uri in real["uri"].to_pylist()]))
     photos = SyntheticSource(count - len(real)).photos()
-    synthetic_table(fresh(TABLE.name), photos, True, Shoots(originals)).upsert(real)
+    synthetic_table(fresh(TABLE.name), photos, True, Shoots(public)).upsert(real)
 
 
 def index(_: int) -> None:
@@ -74,46 +80,68 @@ def index(_: int) -> None:
     print(f"Indexing: {time.perf_counter() - started:.0f} s, {size / 1e6:.0f} MB")
 
 
-def milliseconds(call: Callable[[str], object], arguments: Iterable[str]) -> list[float]:
-    times = []
-    for argument in arguments:
-        started = time.perf_counter()
-        call(argument)
-        times.append(1000 * (time.perf_counter() - started))
-    return times
-
-
-def exact_answers(queries: np.ndarray, where: str | None, count: int) -> list[list[str]]:
-    rows = Table(str(TABLE)).latest().to_table(["uri", "embedding"], where)
-    scores = np.concatenate([queries @ matrix(batch["embedding"]).T for batch in rows.to_batches()], axis=1)
-    tops = (np.argpartition(-row, count)[:count] for row in scores)
-    return [rows["uri"].take(top[np.argsort(-row[top])]).to_pylist() for row, top in zip(scores, tops, strict=True)]
-
-
 def texts() -> list[str]:
     classes = yaml.safe_load((Path(__file__).parents[1] / "models/vocabulary.yaml").read_text())
     names = [name for labels in classes.values() for name in labels["classes"]]
-    return ["foggy harbour at dawn", "ein Hund im Schnee", "夕暮れの海", "niños jugando al fútbol", *names]
+    return ["foggy harbour at dawn", "ein Hund im Schnee", "夕暮れの海", "niños jugando al fútbol", *names[:46]]
 
 
-def search(_: int) -> None:
-    finder = Finder(TABLE)
-    finder.warm()
-    uris = finder.table.latest().sample(50, ["uri"])["uri"].to_pylist()
-    embeddings = np.concatenate([matrix(finder.lookup(uri)["embedding"]) for uri in uris])
-    for name, find, queries, vectors in (
-        ("search", finder.search, texts(), embed_texts(texts())),
-        ("similar", finder.similar, uris, embeddings),
-    ):
-        for where in (None, "aesthetic > 6", "subject = 'animal' AND quality > 8"):
-            times = milliseconds(lambda query: find(query, 10, where), queries)  # noqa: B023
+def exact_answers(queries: np.ndarray, where: str) -> list[list[str]]:
+    """Eleven for each query, since a photo's closest is itself."""
+    rows = Table(str(TABLE)).latest().to_table(["uri", "embedding"], where or None)
+    scores = np.concatenate([queries @ matrix(batch["embedding"]).T for batch in rows.to_batches()], axis=1)
+    uris = rows["uri"].combine_chunks()
+    return [uris.take(np.argpartition(-row, range(11))[:11]).to_pylist() for row in scores]
+
+
+def timed_calls(
+    client: httpx2.Client, path: str, calls: Iterable[dict], method: str = "GET"
+) -> tuple[list, str, float]:
+    """The responses, their times in words, and the 95th percentile in milliseconds."""
+    sent = "params" if method == "GET" else "json"
+    responses = [client.request(method, path, **{sent: call}).raise_for_status() for call in calls]
+    times = [1000 * response.elapsed.total_seconds() for response in responses]
+    return responses, f"median {np.median(times):.0f} ms", np.percentile(times, 95)
+
+
+def served(_: int) -> None:
+    """Through `photoray serve`, with one client."""
+    sample = Table(str(TABLE)).latest().sample(50, ["uri", "embedding"])
+    queries = ("search", "text", texts()), ("similar", "uri", sample["uri"].to_pylist())
+    vectors = np.concatenate([embed_texts(texts()), matrix(sample["embedding"])])
+    truths = {where: iter(exact_answers(vectors, where)) for where in CONDITIONS}
+    with server(photoray("serve", "--table", TABLE, "--port"), [sample_photos()[0].read_bytes()]) as (_, process):
+        client = httpx2.Client(base_url=f"http://127.0.0.1:{process.cmdline()[-1]}", timeout=60)
+        for where, (route, name, asked) in product(CONDITIONS, queries):
+            # Each condition is spelled a little differently, or the server would remember its rows.
+            calls = [{name: one} | ({"where": where + " " * n} if where else {}) for n, one in enumerate(asked)]
+            responses, median, slow = timed_calls(client, f"/v1/{route}", calls)
             hits = [
-                len(set(find(query, 10, where)["uri"].to_pylist()) & set([u for u in exact if u != query][:10]))
-                for query, exact in zip(queries, exact_answers(vectors, where, 11), strict=True)
+                len({row["uri"] for row in response.json()["photos"]} & {*[u for u in truth if u != one][:10]})
+                for one, response, truth in zip(asked, responses, truths[where], strict=False)
             ]
-            title = f"{name}, where {where}: median {statistics.median(times):.0f} ms; 95th percentile"
-            verdict(title, np.percentile(times, 95), 100, " ms", at_most=True)
+            verdict(f"{route} {where}: {median}, 95th percentile", slow, 100, " ms", at_most=True)
             verdict("  recall@10", np.mean(hits) / 10, 0.95)
+        gallery(client)
+        print(f"The server's memory: {memory_mb(process):.0f} MB")
+
+
+def gallery(client: httpx2.Client) -> None:
+    real = [{"uri": str(photo.resolve())} for photo in originals("train")[:20]]
+    shutil.rmtree(TABLE / "_photoray/thumbnails", ignore_errors=True)
+    for title, path, calls in (
+        ("opening", "archive", [{}]),
+        ("a page", "photos", [{"skip": 600 * n} for n in range(20)]),
+        ("a filtered page", "photos", [{"label": "subject:animal", "quality": 3 + n / 5} for n in range(20)]),
+        ("a varied page", "photos", [{"varied": True, "skip": 60 * n} for n in range(5)]),
+        ("a page of matches", "photos", [{"q": text} for text in texts()[:20]]),
+        ("a photo", "photo", real),
+        ("a new thumbnail", "image", real),
+        ("a kept thumbnail", "image", real),
+        ("a rating", "correct", [photo | {"column": "aesthetic", "value": random.randint(1, 10)} for photo in real]),
+    ):
+        _, median, slow = timed_calls(client, f"/gallery/api/{path}", calls, "POST" if path == "correct" else "GET")
+        print(f"Gallery, {title}: {median}, 95th percentile {slow:.0f} ms")
 
 
 def commands(_: int) -> None:
@@ -133,7 +161,7 @@ def duplicates(_: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (build, index, search, commands, duplicates)}
+    parts = {part.__name__: part for part in (build, index, served, commands, duplicates)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts, help="The others need 'build' and 'index' first.")
     parser.add_argument("--count", type=int, default=1_000_000)

@@ -68,11 +68,14 @@ def percentiles(scores: np.ndarray) -> dict[int, float]:
 
 def stale_rows(table: Table) -> dict[str, int]:
     """For each stage, the readable photos whose results come from another model than the table's own."""
-    dataset = table.latest()
-    conditions = {
-        stage.name: f"status = 'ok' AND {HAS_RESULTS} AND NOT {stage.current_in(dataset.schema)}"
-        for stage in remembered_lineup(table).stages
-    }
+    dataset, lineup, conditions = table.latest(), remembered_lineup(table), {}
+    for stage in lineup.whole.stages:
+        # Every scored photo is due for the stages of `score`, but only a labelled one for those of `label`.
+        optional = (
+            stage.fingerprint_column not in lineup.schema.names and stage.fingerprint_column in dataset.schema.names
+        )
+        due = f"`{stage.fingerprint_column}` IS NOT NULL" if optional else HAS_RESULTS
+        conditions[stage.name] = f"status = 'ok' AND {due} AND NOT {stage.current_in(dataset.schema)}"
     counts: Counter[str] = Counter()
     for batch in dataset.to_batches(conditions, batch_size=65536):
         counts.update({name: batch[name].true_count for name in conditions})
@@ -106,7 +109,7 @@ def status(table: Table) -> Status:
             tally.update({entry["values"]: entry["counts"] for entry in values.drop_null().value_counts().to_pylist()})
         for name, parts in scores.items():
             parts.append(batch[name].filter(pc.equal(batch["status"], "ok")))
-    lineup, states, last = remembered_lineup(table), tallies["status"], recent_summaries(table, 1)
+    lineup, states, last = remembered_lineup(table).whole, tallies["status"], recent_summaries(table, 1)
     scored = {name: pa.chunked_array(parts, pa.float64()).drop_null().to_numpy() for name, parts in scores.items()}
     return Status(
         table=table.uri,

@@ -13,6 +13,8 @@ from ..archive.table.history import check_erasable, erase_history, restore, rest
 from ..archive.table.index import refresh_index
 from ..archive.table.table import Table
 from ..errors import PhotorayError
+from .people import erase_people
+from .people.overlay import enforce
 from .runs import running, scrub_summaries
 from .thumbnails import erase_thumbnails
 
@@ -32,6 +34,7 @@ def rollback(table: Table, before: str | None = None) -> str:
         run.begin(alone=True)
         run.will_write()
         restore(table, points[before])
+        enforce(table)
         refresh_index(table)
     return before
 
@@ -80,6 +83,7 @@ def forget(table: Table, photos: Sequence[str]) -> Forgotten:
             ShardIndex(f"{table.extras}/shards").forget(uri)
         table.delete(pa.array(erased))
         erase_history(table)
+        erase_people(table, found["content_hash"].drop_null().to_pylist())
         refresh_index(table)
     copies = {row["uri"] for row in same_bytes} - erased
     return Forgotten(sorted(erased), sorted(set(uris.to_pylist()) - erased), sorted(copies))

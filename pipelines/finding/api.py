@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from ... import defaults
 from ...archive.storage import canonical
-from ...errors import PhotorayError
+from ...errors import NotInTableError, PhotorayError
 from ...scoring.lineup import Location
 from ..remembered import remembered_lineup
-from .finder import Finder, NotInTableError
+from .finder import Finder
 
 if TYPE_CHECKING:
     from ...scoring.scorer import PhotoInput

@@ -12,16 +12,14 @@ import pyarrow.compute as pc
 from ... import defaults
 from ...archive.table.index import UNINDEXED_ROWS
 from ...archive.table.table import Table
-from ...errors import NotInTableError, UsageError
+from ...errors import UsageError
 from ...models.encoder.checkpoint import WIDTH
 from ...scoring.lineup import Location
 from ...scoring.stages import matrix
 from ..queries import visible_columns
-from .nearest import focus_for, nearest
+from .nearest import focus_for, nearest, times
 from .ranking import best
 from .snapshot import Snapshot
-
-__all__ = ["Finder", "NotInTableError"]
 
 MOST_RESULTS, LONGEST_TEXT = 10_000, 1000
 Answer = TypeVar("Answer")
@@ -78,7 +76,7 @@ class Finder:
         photos = np.count_nonzero(snapshot.ok)
         if photos >= max(UNINDEXED_ROWS, 2 * self._focused_at):
             self._focus, self._focused_at = focus_for(snapshot), photos
-        return vector if self._focus is None else self._focus @ vector
+        return vector if self._focus is None else times(self._focus, vector)
 
     def _embedding(self, uri: str) -> np.ndarray:
         row = self.read(lambda snapshot: snapshot.take([snapshot.row_of(uri)], ["embedding", "error"]))

@@ -11,6 +11,11 @@ _SHORTLIST, _DEEPEST = 300, 20_000
 _RUNS, _RUN = 64, 48  # the sample is read in runs, which spares requests to remote storage
 
 
+def times(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Not by BLAS, whose threads go on spinning afterwards and slow the rest of a search by half."""
+    return np.einsum("nd,d->n", rows, vector)
+
+
 def focus_for(snapshot: Snapshot) -> np.ndarray:
     """A matrix that damps the directions in which the table's embeddings hardly vary.
 
@@ -31,14 +36,14 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows, closest first, and their cosines with `vector`. The index is asked with `focused`."""
     rows = np.sort(_shortlist(snapshot, focused, _SHORTLIST + 2 * count, where))
-    cosines = matrix(snapshot.take(rows, ["embedding"])[0]) @ vector
+    cosines = times(matrix(snapshot.take(rows, ["embedding"])[0]), vector)
     best = np.argsort(-cosines, kind="stable")[:count]
     return rows[best], cosines[best]
 
 
 def _shortlist(snapshot: Snapshot, vector: np.ndarray, length: int, where: str | None) -> np.ndarray:
     allowed = snapshot.matches(where)
-    if (choice := np.count_nonzero(allowed)) <= length:
+    if (choice := int(np.count_nonzero(allowed))) <= length:
         return np.flatnonzero(allowed)
 
     def ask(depth: int, *conditions: str | None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections import Counter
 from collections.abc import Sequence
 
 import lance
@@ -63,13 +64,11 @@ class Snapshot:
     @functools.cached_property
     def labels(self) -> dict[str, dict[str, int]]:
         """For each label column, how many `ok` photos have each label, most first."""
-        tallies = {
-            name: self.dataset.to_table([name], "status = 'ok'")[name].drop_null().value_counts().to_pylist()
-            for name in label_columns(self.dataset.schema)
-        }
+        rows = self.dataset.to_table(label_columns(self.dataset.schema), batch_size=65536).filter(self.ok)
+        tallies = {name: rows[name].drop_null().value_counts().flatten() for name in rows.column_names}
         return {
-            name: {entry["values"]: entry["counts"] for entry in sorted(tally, key=lambda entry: -entry["counts"])}
-            for name, tally in tallies.items()
+            name: dict(Counter(dict(zip(labels.to_pylist(), counts.to_pylist(), strict=True))).most_common())
+            for name, (labels, counts) in tallies.items()
         }
 
     def scores(self, name: str) -> np.ndarray:

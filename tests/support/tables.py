@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from photoray.archive.table.table import Table
-from photoray.scoring.stages import VECTORS, matrix
+from photoray.scoring.score_stages import VECTORS
+from photoray.scoring.stages import matrix
 
 
 def made_up_rows(real_table, count, start=0):

@@ -7,7 +7,7 @@ import pytest
 import photoray
 from photoray.archive.table.history import tidy
 from photoray.archive.table.table import Table
-from photoray.pipelines.finding.finder import NotInTableError
+from photoray.errors import NotInTableError
 from photoray.pipelines.finding.ranking import NEAR_REPEAT
 from pictures import SCENES, fill, picture
 from programs import rows
