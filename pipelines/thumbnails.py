@@ -1,11 +1,14 @@
 """Small JPEGs of the table's photos, without their metadata. Thumbnails are kept in the table's folder."""
 
+import base64
 import contextlib
 import io
 import logging
+import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from ..archive.table.table import Table
@@ -16,6 +19,14 @@ from .originals import Originals
 log = logging.getLogger(__name__)
 COLUMNS = ["uri", "content_hash", "width", "height"]
 THUMBNAIL_SIDE, PREVIEW_SIDE = 560, 1800
+# Red, green, blue and opacity, by gaze.
+_HEAT = {
+    0: (12, 8, 40, 120),
+    0.12: (110, 30, 140, 110),
+    0.35: (235, 65, 60, 130),
+    0.65: (255, 170, 40, 155),
+    1: (255, 250, 190, 175),
+}
 
 
 def _folder(table: Table) -> str:
@@ -43,11 +54,29 @@ class Thumbnails:
     def jpeg(self, row: Mapping[str, Any], side: int) -> bytes:
         """At most `side` pixels on the longer side. `row` has the COLUMNS."""
         longer = max(row["width"], row["height"])
-        side, buffer = min(side, longer), io.BytesIO()
+        side = min(side, longer)
         size = max(1, round(side * row["width"] / longer)), max(1, round(side * row["height"] / longer))
         square = self.originals.square(row["uri"], row["content_hash"], side)
-        square.resize(size, Image.Resampling.LANCZOS).save(buffer, "JPEG", quality=82)
-        return buffer.getvalue()
+        return encode(square.resize(size, Image.Resampling.LANCZOS))
+
+
+def encode(image: Image.Image) -> bytes:
+    """A JPEG, or a PNG where there is transparency."""
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG" if image.has_transparency_data else "JPEG", quality=82)
+    return buffer.getvalue()
+
+
+def data_url(picture: bytes) -> str:
+    return f"data:image/{'png' if picture[1:4] == b'PNG' else 'jpeg'};base64,{base64.b64encode(picture).decode()}"
+
+
+def heat_map(saliency: np.ndarray) -> Image.Image:
+    """A stored saliency map as a see-through square, to stretch over its photo."""
+    square = saliency.reshape(math.isqrt(saliency.size), -1)
+    gaze = np.asarray(Image.fromarray(square).resize((128, 128), Image.Resampling.BICUBIC))
+    channels = [np.interp(gaze, list(_HEAT), levels) for levels in zip(*_HEAT.values(), strict=True)]
+    return Image.fromarray(np.stack(channels, axis=-1).astype(np.uint8))
 
 
 def erase_thumbnails(table: Table) -> None:

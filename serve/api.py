@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from ..pipelines.finding.finder import Finder
 from .access import Access
 from .browsing import browsing_routes
+from .gallery.router import gallery
 from .inference import Models, inference_routes
 from .limiter import Admitted, Limiter
 from .problems import MEANINGS, Problem, use_one_error_format
@@ -62,4 +63,5 @@ def create_app(
     app.include_router(inference_routes(models, uris, limits), dependencies=bearer)
     if finder:
         app.include_router(browsing_routes(finder, models.score, uris), dependencies=bearer)
+        app.include_router(gallery(finder, models.ask))
     return app

@@ -33,6 +33,7 @@ class Table:
         if not location.strip():
             raise UsageError("The table's location is empty text. Give a folder or an s3:// URL.")
         self.uri = canonical(location)
+        self.name = self.uri.rpartition("/")[2].removesuffix(".lance")
         self.store = store_for(self.uri)
         self.extras = f"{self.uri}/_photoray"  # Lance leaves this folder alone
         self._session = lance.Session(metadata_cache_size_bytes=128 << 20)  # pyright: ignore[reportPrivateImportUsage]

@@ -53,5 +53,5 @@ def test_an_installed_copy_runs_the_job_outside_the_checkout(tmp_path, route):
     packages = next(tmp_path.glob("env/lib/*/site-packages"))
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     assert "12 scored" in run(tmp_path / "env/bin/photoray", "demo")
-    data = [path for path in tracked_files() if path.parts[0] in ("models", "pipelines")]
+    data = [path for path in tracked_files() if path.parts[0] in ("models", "pipelines", "serve")]
     assert [path for path in data if not (packages / "photoray" / path).exists()] == []

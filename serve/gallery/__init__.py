@@ -1,0 +1,1 @@
+"""The gallery: a page of plain JavaScript modules, and the routes that it calls."""

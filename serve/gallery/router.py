@@ -1,0 +1,114 @@
+"""The gallery's routes. The page and its static files hold no data; all else needs the token."""
+
+import functools
+import mimetypes
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from ...errors import PhotoError
+from ...pipelines.export import to_json
+from ...pipelines.finding.finder import Finder
+from ...pipelines.people import Correction, correct
+from ...pipelines.thumbnails import COLUMNS, PREVIEW_SIDE, Thumbnails
+from ..problems import Refusal
+from ..schemas import Answered
+from . import views
+from .duplicates import Duplicates
+
+_PAGE_RULES = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'none'",
+    "Cache-Control": "no-cache",
+}
+
+
+class Change(BaseModel):
+    uri: str
+    column: str
+    value: str | float | None
+
+
+class Question(BaseModel):
+    uri: str
+    question: str = Field(min_length=1, max_length=500)
+
+
+@functools.cache
+def _static_files() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in Path(__file__).with_name("static").iterdir()}
+
+
+def _json(value: object) -> Response:
+    return Response(to_json(value), media_type="application/json", headers={"Cache-Control": "no-store"})
+
+
+def gallery(finder: Finder, ask: Callable[[bytes, str], Awaitable[Answered]] | None = None) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+    thumbnails, duplicates = Thumbnails(finder.table), Duplicates(finder)
+
+    def scored_row(uri: str) -> dict[str, Any]:
+        [row] = finder.read(lambda snapshot: snapshot.take([snapshot.row_of(uri)], COLUMNS)).to_pylist()
+        if not row["width"]:
+            raise Refusal(404, f"{uri} could not be scored, so there is nothing to show.")
+        return row
+
+    @router.get("/")
+    async def page() -> Response:
+        return await static("index.html")
+
+    @router.get("/gallery/static/{name}")
+    async def static(name: str) -> Response:
+        if name not in _static_files():
+            raise Refusal(404, "There is no such file.")
+        return Response(_static_files()[name], media_type=mimetypes.guess_type(name)[0], headers=_PAGE_RULES)
+
+    @router.get("/gallery/api/archive")
+    def archive() -> Response:
+        return _json(views.archive(finder) | {"can_ask": ask is not None})
+
+    @router.get("/gallery/api/photos")
+    def photos(listing: Annotated[views.Listing, Query()]) -> Response:
+        return _json(views.photos(finder, listing))
+
+    @router.get("/gallery/api/photo")
+    def photo(uri: str) -> Response:
+        return _json(views.photo(finder, scored_row(uri)["uri"]))
+
+    @router.get("/gallery/api/image")
+    def image(uri: str, size: Literal["thumbnail", "preview"] = "thumbnail") -> Response:
+        """The page adds the content hash to the address, so a browser may keep the answer."""
+        row = scored_row(uri)
+        try:
+            jpeg = thumbnails.thumbnail(row) if size == "thumbnail" else thumbnails.jpeg(row, PREVIEW_SIDE)
+        except PhotoError as error:
+            raise Refusal(404, f"The photo cannot be shown: {error}.") from error
+        return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+    @router.get("/gallery/api/duplicates")
+    def groups(skip: Annotated[int, Query(ge=0)] = 0) -> Response:
+        return _json(duplicates.page(skip))
+
+    @router.post("/gallery/api/duplicates")
+    def look_again() -> Response:
+        duplicates.start()
+        return groups()
+
+    @router.post("/gallery/api/correct")
+    def change(sent: Change) -> Response:
+        correct(finder.table, [Correction(sent.uri, sent.column, sent.value)])
+        return photo(sent.uri)
+
+    @router.post("/gallery/api/ask")
+    async def answer(sent: Question) -> Answered:
+        if ask is None:
+            raise Refusal(404, "This server was started without --ask.")
+        row = await run_in_threadpool(scored_row, sent.uri)
+        return await ask(
+            await run_in_threadpool(thumbnails.originals.read, sent.uri, row["content_hash"]), sent.question
+        )
+
+    return router

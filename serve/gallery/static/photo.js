@@ -1,0 +1,176 @@
+// One photo's page.
+
+import { get, post, showPicture } from "./api.js";
+import { $, SCORES, fileName, h, histogram, notify, number, title } from "./dom.js";
+import { more } from "./listing.js";
+import { go, link, route } from "./route.js";
+import { clear, describe, makeTabStop, modelSaid, tile, tilesIn } from "./tiles.js";
+
+const WITHDRAW = "model";
+let archive, controller, place; // place: the tile of the main list that was last open
+let saving = Promise.resolve();
+
+export function setUpPhoto(described) {
+  archive = described;
+  $("close").onclick = () => $("photo").close();
+  $("photo").onclose = () => {
+    if (route().has("photo")) go({ photo: "" });
+    if (!place?.isConnected) return;
+    makeTabStop($("results"), place);
+    place.focus();
+  };
+  $("previous").onclick = () => step(-1);
+  $("next").onclick = () => step(1);
+  for (const layer of ["gaze", "boxes"]) {
+    $(`toggle-${layer}`).onclick = ({ currentTarget }) => {
+      $(layer).hidden = !$(layer).hidden;
+      currentTarget.ariaPressed = !$(layer).hidden;
+    };
+  }
+  const ratings = Array.from({ length: 10 }, (_, index) => index + 1);
+  const button = (rating) =>
+    h("button", { onclick: ({ target }) => rate(route().get("photo"), target.ariaPressed === "true" ? null : rating) }, rating);
+  $("rating").append(...ratings.map(button));
+  $("ask").question.disabled = !archive.can_ask;
+  $("ask").question.placeholder = archive.can_ask ? "How is the lighting?" : "Needs a server started with --ask";
+  $("ask").onsubmit = ask;
+}
+
+export async function showPhoto(uri) {
+  controller?.abort();
+  if (!uri) return $("photo").close();
+  const { signal } = (controller = new AbortController());
+  place = tilesIn($("results")).find((element) => element.photo.uri === uri) ?? place;
+  const photo = await get("photo", { uri }, signal);
+  if (!$("photo").open) $("photo").showModal();
+  drawFrame(photo);
+  drawPanel(photo);
+  $("answer").textContent = "";
+  $("more-similar").href = link({ like: uri, q: "", photo: "", view: "" });
+  if ($("similar").contains(document.activeElement)) focusStage();
+  clear($("similar"));
+  await Promise.all([drawPicture(photo, signal), drawSimilar(photo, signal)]);
+}
+
+export const focusStage = () => $("photo").querySelector(".stage").focus();
+
+export async function step(direction) {
+  const neighbour = () => {
+    const tiles = tilesIn($("results"));
+    return tiles[tiles.indexOf(place) + direction];
+  };
+  if (!neighbour() && direction > 0) await more();
+  place = neighbour() ?? place;
+  if (place) go({ photo: place.photo.uri }, { replace: true });
+}
+
+export const rate = (uri, rating) => change(uri, "aesthetic", rating ?? WITHDRAW);
+
+/** Changes are sent one after another, so the last key pressed is the one that counts. */
+function change(uri, column, value) {
+  if (column === "aesthetic" && uri === route().get("photo")) drawRating(value);
+  saving = saving
+    .then(() => post("correct", { uri, column, value }))
+    .catch((error) => {
+      notify(`Not saved: ${error.message}`);
+      return get("photo", { uri });
+    })
+    .then((photo) => {
+      for (const element of tilesIn(document)) if (element.photo.uri === uri) describe(element, photo);
+      if (uri === route().get("photo")) drawPanel(photo);
+    })
+    .catch(() => {}); // the notice above has said so
+}
+
+async function ask(event) {
+  event.preventDefault();
+  const uri = route().get("photo");
+  $("answer").textContent = "Looking…";
+  const text = await post("ask", { uri, question: $("ask").question.value }).then(
+    ({ answer, confidence, reason }) => (answer ? `${answer} (${percent(confidence)} sure)` : `No answer: ${reason}`),
+    (error) => error.message,
+  );
+  if (uri === route().get("photo")) $("answer").textContent = text;
+}
+
+const percent = (share) => `${Math.round(100 * share)}%`;
+
+async function drawPicture(photo, signal) {
+  for (const size of ["thumbnail", "preview"]) await showPicture($("picture"), photo, size, signal);
+}
+
+async function drawSimilar({ uri }, signal) {
+  const { photos } = await get("photos", { like: uri, count: 12 }, signal);
+  $("similar").append(...photos.map((photo) => tile(photo)));
+  makeTabStop($("similar"));
+}
+
+function drawFrame(photo) {
+  const { width, height, saliency } = photo;
+  $("frame").style.setProperty("--ratio", width / height);
+  URL.revokeObjectURL($("picture").src);
+  $("picture").removeAttribute("src");
+  $("gaze").src = saliency;
+  const box = ({ name, confidence, box: [left, top, right, bottom] }) => {
+    const inset = [top / height, 1 - right / width, 1 - bottom / height, left / width].map((share) => `${100 * share}%`);
+    return h("div", { style: { inset: inset.join(" ") } }, h("span", {}, `${name} ${percent(confidence)}`));
+  };
+  $("boxes").replaceChildren(...(photo.objects ?? []).map(box));
+  $("toggle-boxes").hidden = !photo.objects?.length;
+}
+
+function drawPanel(photo) {
+  const said = modelSaid(photo);
+  const facts = [`${photo.width} × ${photo.height}`, photo.camera, photo.taken_at?.slice(0, 16).replace("T", " ")];
+  $("photo-name").textContent = $("picture").alt = fileName(photo.uri);
+  $("facts").textContent = facts.filter(Boolean).join(" · ");
+  $("location").textContent = photo.uri;
+  $("scores").replaceChildren(...Object.keys(photo.ranks).map((name) => score(name, photo, said)));
+  drawRating("aesthetic" in said ? photo.aesthetic : null);
+  const focused = $("labels").contains(document.activeElement) && document.activeElement.id;
+  const columns = [...new Set([...Object.keys(archive.labels), ...Object.keys(archive.choices)])];
+  $("labels").replaceChildren(...columns.flatMap((column) => label(column, photo, said)));
+  if (focused) $(focused)?.focus();
+}
+
+function drawRating(rating) {
+  for (const button of $("rating").children) button.ariaPressed = Number(button.textContent) === Math.round(rating);
+}
+
+function score(name, photo, said) {
+  const [value, [rank, of]] = [photo[name], photo.ranks[name]];
+  const predicted = said[name] ?? value;
+  const spread = name === "aesthetic" ? photo.aesthetic_sd : null;
+  const along = (point) => `${(100 * (Math.min(Math.max(point, 1), 10) - 1)) / 9}%`;
+  const remark = name in said ? `yours; the model gave ${predicted.toFixed(1)}` : "";
+  const standing = rank <= of / 2 ? `top ${Math.ceil((100 * rank) / of)}%` : `bottom ${Math.ceil((100 * (of - rank + 1)) / of)}%`;
+  return h(
+    "section",
+    { class: "measure" },
+    h("h3", {}, SCORES[name], h("span", {}, `${standing} · no. ${number(rank)} of ${number(of)}`)),
+    h("p", {}, h("b", {}, value.toFixed(1)), ` ${remark}`, spread != null && ` ± ${spread.toFixed(1)}`),
+    h(
+      "div",
+      { class: "scale" },
+      histogram(archive.histograms[name], () => false),
+      spread != null && h("u", { style: { left: along(predicted - spread), right: `calc(100% - ${along(predicted + spread)})` } }),
+      h("b", { style: { left: along(value) } }),
+    ),
+  );
+}
+
+function label(column, photo, said) {
+  const [value, classes, id] = [photo[column], archive.choices[column], `label-${column}`];
+  if (!classes) return value == null ? [] : [h("span", {}, title(column)), h("span", { class: "fixed" }, value), h("span")];
+  const isFlag = classes.includes("true");
+  const options = [
+    ...(isFlag && value != null ? [] : [new Option("—", "none")]),
+    ...classes.map((name) => new Option(isFlag ? { true: "yes", false: "no" }[name] : name, name)),
+    ...(column in said ? [new Option(`back to the model's: ${said[column] ?? "none"}`, WITHDRAW)] : []),
+  ];
+  const select = h("select", { id, onchange: () => change(photo.uri, column, select.value) }, options);
+  select.value = value ?? "none";
+  const confidence = photo[`${column}_confidence`];
+  const source = column in said ? h("span", { class: "own" }, "yours") : h("span", {}, confidence && percent(confidence));
+  return [h("label", { for: id }, title(column)), select, source];
+}
