@@ -1,14 +1,15 @@
 """The commands that describe the table or hand its results on."""
 
 import math
+from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .. import defaults
-from .options import AsJson, TableOption, Where
-from .output import note, plural, print_json, print_table, say, short
+from .options import AsJson, DryRun, TableOption, Where, option
+from .output import note, plural, print_json, print_table, progress, say, short
 
 if TYPE_CHECKING:
     from ..archive.table.table import Table
@@ -95,3 +96,24 @@ def report(
 
     write_report(Table(table), out)
     say(f"Wrote {out}.")
+
+
+@commands.command()
+def xmp(
+    table: TableOption = defaults.TABLE,
+    stars: Annotated[bool, option("stars", "Add star ratings: your own, or else by rank in the archive.")] = False,
+    where: Where = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Write labels as keywords to XMP sidecars beside the photos. Your own sidecars are left alone."""
+    from ..pipelines.sidecars import CURRENT, WRITTEN, write_sidecars
+
+    outcomes: Counter[str] = Counter()
+    with progress("photos") as update:
+        for outcome in write_sidecars(open_and_warn(table), stars, where, dry_run):
+            outcomes[outcome] += 1
+            update(outcomes.total(), None, "")
+    written, current = outcomes.pop(WRITTEN, 0), outcomes.pop(CURRENT, 0)
+    say(f"{'Would write' if dry_run else 'Wrote'} sidecars for {plural(written, 'photo')}; {current:,} up to date.")
+    for reason, count in outcomes.items():
+        say(f"Skipped {plural(count, 'photo')} {reason}.")

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from ..archive.sheets import FORMULA_START
 from ..archive.storage import canonical, store_for
 from ..archive.table.table import Table
 from ..errors import UsageError
@@ -34,7 +35,7 @@ def _as_cells(values: pa.Array) -> pa.Array:
     """A list becomes JSON. Text that starts like a formula gets an apostrophe, or a spreadsheet would run it."""
     if pa.types.is_nested(values.type):
         return pa.array([None if value is None else to_json(value) for value in values.to_pylist()], pa.string())
-    return pc.replace_substring_regex(values, r"^([\t\r]|\s*[=+\-@])", r"'\1") if values.type == pa.string() else values
+    return pc.replace_substring_regex(values, FORMULA_START, r"'\1") if values.type == pa.string() else values
 
 
 def _csv(path: Path, schema: pa.Schema, batches: Batches) -> None:

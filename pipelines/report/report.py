@@ -1,17 +1,13 @@
 """Gathering what the report shows, and writing it."""
 
-import base64
 import contextlib
-import io
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, StrictUndefined
-from PIL import Image
 
 from ...archive.storage import canonical, store_for
 from ...archive.table.table import Table
@@ -20,9 +16,9 @@ from ...errors import PhotoError, UsageError
 from ...scoring.stages import matrix
 from ..finding.finder import Finder
 from ..queries import histogram, percentiles, status
-from ..thumbnails import THUMBNAIL_SIDE, Thumbnails
+from ..thumbnails import THUMBNAIL_SIDE, Thumbnails, data_url, encode, heat_map
 
-_SHOWN, _WITH_GAZE = 12, 6
+_SHOWN, _WITH_GAZE = 12, 4
 _SCORES = {"aesthetic": "Appeal", "quality": "Technical quality"}
 
 
@@ -30,6 +26,7 @@ _SCORES = {"aesthetic": "Appeal", "quality": "Technical quality"}
 class Picture:
     row: Mapping[str, Any]
     jpeg: bytes | None  # None where the photo cannot be read now
+    overlay: bytes | None = None
 
 
 def write_report(table: Table, out: str) -> None:
@@ -50,14 +47,15 @@ def write_report(table: Table, out: str) -> None:
     with contextlib.closing(thumbnails.originals):
         best, worst, disputed = pictures("aesthetic"), pictures("aesthetic", worst=True), pictures("aesthetic_sd")
     gaze = [
-        Picture(shown.row, _lit(shown.jpeg, matrix(finder.lookup(shown.row["uri"])["saliency"])[0]))
+        replace(shown, overlay=encode(heat_map(matrix(finder.lookup(shown.row["uri"])["saliency"]))))
         for shown in best[:_WITH_GAZE]
         if shown.jpeg
     ]
     scores = finder.read(lambda snapshot: {title: snapshot.scores(name) for name, title in _SCORES.items()})
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"base64": lambda data: base64.b64encode(data).decode(), "count": "{:,}".format}
+    environment.filters |= {"data_url": data_url, "count": "{:,}".format}
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
+        name=table.name,
         state=status(table),
         today=date.today(),
         spreads={title: (histogram(values), percentiles(values)) for title, values in scores.items() if len(values)},
@@ -68,12 +66,3 @@ def write_report(table: Table, out: str) -> None:
         gaze=gaze,
     )
     store_for(out).write(canonical(out), page.encode())
-
-
-def _lit(jpeg: bytes, saliency: np.ndarray) -> bytes:
-    """The photo, dimmed wherever people seldom look."""
-    image, buffer = Image.open(io.BytesIO(jpeg)), io.BytesIO()
-    light = (35 + 220 * np.sqrt(saliency.clip(0, 1))).astype(np.uint8).reshape(round(len(saliency) ** 0.5), -1)
-    mask = Image.fromarray(light).resize(image.size, Image.Resampling.BICUBIC)
-    Image.composite(image, Image.new("RGB", image.size), mask).save(buffer, "JPEG", quality=82)
-    return buffer.getvalue()

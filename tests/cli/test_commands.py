@@ -98,3 +98,22 @@ def test_mistakes_get_a_plain_message_and_leave_nothing_behind(archive, tmp_path
     run = photoray(*(places.get(argument, argument) for argument in arguments), status=status, cwd=tmp_path)
     assert message in run.stderr and not run.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_finding_and_handing_on_need_no_torch(photos, table, tmp_path):
+    (photos / "twin.jpg").write_bytes(jpeg(2))
+    score(photos, table)
+    env = forbidding(tmp_path, "torch", "ray", "transformers") | {"PHOTORAY_TABLE": str(table)}
+
+    def output(*arguments):
+        return photoray(*arguments, env=env, cwd=photos).stdout
+
+    assert output("search", "a", "cat", "--where", "width > 0").splitlines()[1].endswith(" 001.jpg")
+    assert json.loads(output("similar", "002.jpg", "--json"))[0]["uri"] == f"{photos}/twin.jpg"
+    assert len(output("top", "--diverse", "--per", "folder").splitlines()) == 1 + 4
+    [group] = json.loads(output("duplicates", "--json"))
+    assert (group["keep"], group["others"]) == (f"{photos}/002.jpg", [f"{photos}/twin.jpg"])
+    assert all(part in output("status") for part in ("This or better", "█", "100.0%", "99"))
+    assert "Wrote sidecars for 5 photos" in output("xmp", "--stars")
+    assert "Wrote r.html" in output("report", "r.html")
