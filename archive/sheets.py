@@ -108,7 +108,7 @@ def _tidy(uri: str, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
                 f"{uri}, line {line}, has {len(cells)} cells under {width} columns. "
                 "Put quotes around values that hold the separator."
             )
-        if any(cells) and cells != repeated_header:
+        if any(cells) and cells != repeated_header and cells[0] != "```":
             yield line, cells[:width] + [""] * (width - len(cells))
 
 
