@@ -131,7 +131,7 @@ def rollback(
 def forget(
     uris: Annotated[list[str], typer.Argument(help="The photos' paths or URLs.")], table: TableOption = defaults.TABLE
 ) -> None:
-    """Erase photos' rows and vectors from every version of the table. Restore points and indexes go too."""
+    """Erase photos' rows and vectors from every version of the table. Restore points and thumbnails go too."""
     from ..archive.table.table import Table
     from ..pipelines import upkeep
 

@@ -6,6 +6,7 @@ from typing import Any
 import lance
 import numpy as np
 
+from ...errors import PhotorayError
 from .table import Table
 
 log = logging.getLogger(__name__)
@@ -15,25 +16,29 @@ UNINDEXED_ROWS = 5000
 _ROWS_PER_PARTITION = 4096
 
 
-def _indexed_rows(dataset: lance.LanceDataset) -> int:
-    return sum(index.num_rows_indexed for index in dataset.describe_indices() if index.name == _NAME)
+def _unindexed_rows(dataset: lance.LanceDataset) -> int:
+    segments = (segment for index in dataset.describe_indices() if index.name == _NAME for segment in index.segments)
+    covered = {number for segment in segments for number in segment.fragment_ids}
+    return sum(f.metadata.num_rows for f in dataset.get_fragments() if f.fragment_id not in covered)
 
 
 def refresh_index(table: Table) -> None:
-    """Builds or extends the index, if that is worth it."""
+    """Builds or extends the index, if that is worth it. The rows are safe by now, so a failure here fails no run."""
 
     def refresh(dataset: lance.LanceDataset) -> None:
-        rows, covered = dataset.count_rows(), _indexed_rows(dataset)
-        if rows - covered < UNINDEXED_ROWS:
+        if (new := _unindexed_rows(dataset)) < UNINDEXED_ROWS:
             return
-        if 2 * covered > rows:
+        if 2 * new < dataset.count_rows():
             dataset.optimize.optimize_indices(index_names=[_NAME], num_indices_to_merge=1)
         elif partitions := dataset.count_rows("fingerprint_encoder IS NOT NULL") // _ROWS_PER_PARTITION:
             log.info("Indexing the table for search.")
             options: dict[str, Any] = {"num_partitions": partitions, "num_bits": 1, "sample_rate": 64, "max_iters": 10}
             dataset.create_index(_COLUMN, "IVF_RQ", _NAME, "dot", replace=True, **options)
 
-    table.attempt(refresh)
+    try:
+        table.attempt(refresh)
+    except PhotorayError as error:
+        log.warning("Search will be slower until a later run has indexed the new rows. %s", error)
 
 
 def roughly_nearest(vector: np.ndarray, count: int) -> dict[str, Any]:

@@ -12,18 +12,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import PhotorayError
+from ..runtime.choice import cpu_flags
 from ..runtime.cpu import BUILDING, core, ov
 from .checkpoint import WEIGHTS_FILE, WIDTH, checkpoint_folder
 from .tokens import LENGTH, tokenize
 
 _HEADS, _DEPTH = 12, 12
-# In fp32, so that a text gives the same vector on every machine.
-_SETTINGS = {
-    "INFERENCE_PRECISION_HINT": "f32",
-    "NUM_STREAMS": 1,
-    "ENABLE_HYPER_THREADING": True,
-    "ENABLE_CPU_PINNING": False,
-}
+_SETTINGS = {"NUM_STREAMS": 1, "INFERENCE_NUM_THREADS": 8, "ENABLE_HYPER_THREADING": True, "ENABLE_CPU_PINNING": False}
 _running = threading.Lock()
 ops = ov.opset13
 
@@ -65,7 +60,7 @@ def _block(tokens: Any, name: str) -> Any:
 
 
 @functools.cache
-def _tower() -> ov.InferRequest:
+def _tower(floats: str) -> ov.InferRequest:
     embedded = ops.parameter([LENGTH, WIDTH], np.float32)
     tokens = embedded + _constant("positional_embedding")
     for index in range(_DEPTH):
@@ -73,18 +68,19 @@ def _tower() -> ov.InferRequest:
     pooled = _linear(_norm(ops.gather(tokens, [LENGTH - 1], 0), "ln_final."), "text_projection.")
     graph = ov.Model(pooled, [embedded])  # pyright: ignore[reportGeneralTypeIssues]
     with BUILDING:
-        return core().compile_model(graph, "CPU", _SETTINGS).create_infer_request()
+        return core().compile_model(graph, "CPU", _SETTINGS | {"INFERENCE_PRECISION_HINT": floats}).create_infer_request()
 
 
-def _embed(text: str) -> np.ndarray:
+def _embed(text: str, floats: str) -> np.ndarray:
     embedded = _weights()["token_embedding.weight"][tokenize(text)]
     with _running:
-        return _tower().infer([embedded])[0][0]
+        return _tower(floats).infer([embedded])[0][0]
 
 
-def embed_texts(texts: Sequence[str]) -> np.ndarray:
-    """Unit vectors, texts × WIDTH."""
-    vectors = np.stack([_embed(text) for text in texts])
+def embed_texts(texts: Sequence[str], exact: bool = True) -> np.ndarray:
+    """Unit vectors, texts × WIDTH. Unless `exact` they are computed in bf16 where the CPU has it, in half the time."""
+    floats = "bf16" if not exact and "avx512_bf16" in cpu_flags() else "f32"
+    vectors = np.stack([_embed(text, floats) for text in texts])
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 

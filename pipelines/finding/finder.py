@@ -38,7 +38,7 @@ class Finder:
 
         def ask(dataset: lance.LanceDataset) -> Answer:
             snapshot = self._snapshot
-            if snapshot.dataset.version != dataset.version:
+            if not snapshot.is_of(dataset):
                 snapshot = self._snapshot = Snapshot(dataset)
             return question(snapshot)
 
@@ -56,7 +56,7 @@ class Finder:
 
         if len(text) > LONGEST_TEXT or not canonical_text(text):
             raise UsageError(f"Say what to search for, in words and in at most {LONGEST_TEXT:,} characters.")
-        return self.similar(embed_texts([text])[0], count, where)
+        return self.similar(embed_texts([text], exact=False)[0], count, where)
 
     def similar(self, photo: str | np.ndarray, count: int = 10, where: str | None = None) -> pa.Table:
         """The photos most like an embedding, or like the row with this URI, which is left out."""

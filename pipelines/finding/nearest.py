@@ -53,6 +53,5 @@ def _shortlist(snapshot: Snapshot, vector: np.ndarray, length: int, where: str |
 
     # Filtering a longer list afterwards is quicker than filtering inside the index, unless few rows pass.
     depth = 2 * length * len(allowed) // choice
-    if depth <= _DEEPEST and len(rows := ask(depth, None)) == length:
-        return rows
-    return ask(length, where, "status = 'ok'")
+    rows = ask(depth, None) if depth <= _DEEPEST else ask(2 * length, where)
+    return rows if len(rows) == length else ask(length, where, "status = 'ok'")

@@ -26,6 +26,10 @@ class Snapshot:
         self._reading = threading.Lock()
         self._matched: tuple[str, np.ndarray] | None = None
 
+    def is_of(self, dataset: lance.LanceDataset) -> bool:
+        """A table that was deleted and made again counts its versions anew, so the number alone cannot tell."""
+        return _identity(dataset) == _identity(self.dataset)
+
     def matches(self, where: str | None) -> np.ndarray:
         """For each row, whether it is `ok` and meets the user's SQL. The last answer is kept, for paging."""
         if not where:
@@ -73,3 +77,7 @@ class Snapshot:
 
     def scores(self, name: str) -> np.ndarray:
         return self.column(name).filter(self.ok).drop_null().to_numpy()
+
+
+def _identity(dataset: lance.LanceDataset) -> tuple[int, list[str]]:
+    return dataset.version, [fragment.metadata.files[0].path for fragment in dataset.get_fragments()[:1]]

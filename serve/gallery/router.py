@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from ...errors import PhotoError
@@ -17,6 +17,7 @@ from ...pipelines.people import Correction, correct
 from ...pipelines.thumbnails import COLUMNS, PREVIEW_SIDE, Thumbnails
 from ..problems import Refusal
 from ..schemas import Answered
+from ..submissions import Question, Uri
 from . import views
 from .duplicates import Duplicates
 
@@ -27,14 +28,14 @@ _PAGE_RULES = {
 
 
 class Change(BaseModel):
-    uri: str
+    uri: Uri
     column: str
     value: str | float | None
 
 
-class Question(BaseModel):
-    uri: str
-    question: str = Field(min_length=1, max_length=500)
+class Asked(BaseModel):
+    uri: Uri
+    question: Question
 
 
 @functools.cache
@@ -103,7 +104,7 @@ def gallery(finder: Finder, ask: Callable[[bytes, str], Awaitable[Answered]] | N
         return photo(sent.uri)
 
     @router.post("/gallery/api/ask")
-    async def answer(sent: Question) -> Answered:
+    async def answer(sent: Asked) -> Answered:
         if ask is None:
             raise Refusal(404, "This server was started without --ask.")
         row = await run_in_threadpool(scored_row, sent.uri)

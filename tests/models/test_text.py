@@ -27,3 +27,4 @@ def test_tokens_and_vectors_are_those_of_open_clip():
     with torch.inference_mode():
         expected = open_clip.create_model(name).eval().encode_text(tokens, normalize=True)
     np.testing.assert_allclose(embed_texts(TEXTS), expected, atol=1e-4)
+    assert (embed_texts(TEXTS, exact=False) * expected.numpy()).sum(1).min() > 0.9995

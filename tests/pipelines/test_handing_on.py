@@ -25,6 +25,7 @@ def sidecars_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix.lower() == ".xmp"}
 
 
+@pytest.mark.slow
 def test_sidecars_carry_keywords_and_stars_that_exiftool_reads(photos, table, tmp_path):
     (photos / "001.jpg").rename(photos / "001.NEF")
     (tmp_path / "labels.yaml").write_text("pet: {classes: {'Tom & <Jerry>/co': a cat}, threshold: 0.01}")

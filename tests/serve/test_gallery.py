@@ -54,6 +54,7 @@ def test_only_the_empty_page_is_open(client, photos):
         assert client.get("/gallery/api/photos", params={"label": label}).json() == {"photos": [], "total": 0}
 
 
+@pytest.mark.slow
 def test_pictures_are_upright_bare_kept_and_only_of_the_tables_photos(client, photos, table):
     def fetch(name, size="thumbnail"):
         return client.get("/gallery/api/image", params={"uri": f"{photos}/{name}", "size": size})

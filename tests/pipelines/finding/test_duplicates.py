@@ -66,6 +66,7 @@ def shoebox(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_copies_and_bursts_are_grouped_and_similar_scenes_are_not(shoebox, monkeypatch):
     before, reread, read = {path: path.read_bytes() for path in shoebox.glob("*.jpg")}, set(), Originals.read
     monkeypatch.setattr(Originals, "read", lambda self, uri, hash: reread.add(uri) or read(self, uri, hash))
@@ -82,12 +83,14 @@ def test_copies_and_bursts_are_grouped_and_similar_scenes_are_not(shoebox, monke
     assert {path: path.read_bytes() for path in shoebox.glob("*.jpg")} == before
 
 
+@pytest.mark.slow
 def test_a_condition_narrows_what_is_compared(shoebox):
     assert list(groups_of(shoebox / "table.lance", where="uri LIKE '%/cat %'")) == ["cat crushed"]
     assert groups_of(shoebox / "table.lance", where="width < 0") == {}
     assert groups_of(shoebox / "table.lance", where="uri LIKE '%/loner%'") == {}
 
 
+@pytest.mark.slow
 def test_a_gone_file_is_never_kept_and_a_changed_one_is_never_listed(photos, table):
     shutil.copy(photos / "000.jpg", photos / "twin.jpg")
     shutil.copy(photos / "001.jpg", photos / "overwritten.jpg")
@@ -123,6 +126,7 @@ def test_groups_do_not_chain_in_space_or_time(tmp_path, table):
 
 
 @needs_data
+@pytest.mark.slow
 def test_a_raw_file_is_kept_over_its_jpeg(tmp_path, table):
     with rawpy.imread(str(shutil.copy(DATA / "formats/raw_canon.dng", tmp_path / "IMG_1.dng"))) as raw:
         developed = Image.fromarray(raw.postprocess(use_camera_wb=True, bright=1.3))

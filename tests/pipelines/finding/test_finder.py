@@ -47,6 +47,7 @@ def test_similar_gives_the_exact_cosines_and_leaves_the_photo_itself_out(archive
     assert found["similarity"].to_pylist() == pytest.approx([cosines[name] for name in names(found)], abs=2e-3)
 
 
+@pytest.mark.slow
 def test_similar_takes_a_photo_that_is_not_in_the_table(archive):
     assert names(photoray.similar(picture(3), archive[1], count=1)) == ["003.jpg"]
     with pytest.raises(photoray.PhotorayError, match="not an image"):
@@ -88,6 +89,7 @@ def test_the_best_of_each_label(finder):
     assert len(subjects) > 1 and not len(finder.top(per="subject", where="width < 0"))
 
 
+@pytest.mark.slow
 def test_a_finder_follows_the_table_through_commits_and_pruning(photos, table):
     photoray.score(photos, table)
     finder = photoray.Finder(table)
@@ -108,6 +110,7 @@ def test_a_finder_follows_the_table_through_commits_and_pruning(photos, table):
         finder.lookup(f"{photos}/never.jpg")
 
 
+@pytest.mark.slow
 def test_a_version_that_is_pruned_during_a_question_is_no_error(photos, table):
     photoray.score(photos, table)
     versions = []
@@ -121,3 +124,13 @@ def test_a_version_that_is_pruned_during_a_question_is_no_error(photos, table):
 
     assert len(photoray.Finder(table).read(question)) == 4
     assert len(versions) == 2
+
+
+@pytest.mark.slow
+def test_a_table_that_is_made_again_is_not_mistaken_for_the_old_one(photos, table):
+    photoray.score(photos / "000.jpg", table)
+    finder = photoray.Finder(table)
+    assert names(finder.top()) == ["000.jpg"]
+    shutil.rmtree(table)
+    photoray.score(photos / "00[12].jpg", table)
+    assert sorted(names(finder.top())) == ["001.jpg", "002.jpg"]

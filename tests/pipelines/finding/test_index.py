@@ -64,6 +64,13 @@ def test_rows_that_crowd_the_shortlist_but_do_not_qualify_are_passed_over(large)
     assert recall(large) >= 0.95
 
 
+def test_the_index_outlives_compaction(large):
+    large.delete(large.latest().to_table(["uri"], "uri LIKE '/made-up/%1%'")["uri"])
+    tidy(large, grace=timedelta(0))
+    assert covered(large) == large.latest().count_rows() < 0.7 * MADE_UP
+    assert recall(large) >= 0.95
+
+
 def test_new_rows_are_found_at_once_and_indexed_when_there_are_enough(archive, large, tmp_path):
     finder, new = photoray.Finder(large), fill(tmp_path / "new", 1, start=500) / "500.jpg"
     photoray.score(new, large.uri)
