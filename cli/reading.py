@@ -52,7 +52,7 @@ def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None
     custom = [f"{stage} {model}" for stage, model in state.models.items() if model != "shipped"]
     say(f"\nModels: {', '.join(custom) + '; the rest ' if custom else ''}shipped")
     stale = ", ".join(f"{stage} {count:,}" for stage, count in state.stale.items())
-    say(f"Stale: {stale}. `photoray score` on their sources redoes them." if stale else "Stale: nothing")
+    say(f"Stale: {stale}. `score` or `label` on their sources redoes them." if stale else "Stale: nothing")
     if run := state.last_run:
         say(
             f"Last run: {run['run']}, {run['command']}, {run['outcome']}"

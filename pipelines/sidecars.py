@@ -53,7 +53,7 @@ def write_sidecars(table: Table, stars: bool = False, where: str | None = None, 
         return math.ceil(own / 2) if own else 1 + sum(step <= row["aesthetic"] for step in steps)
 
     def write(row: Mapping[str, Any]) -> str:
-        keywords = [(name, row[name]) for name in labels if row[name] and name != "main_object"]
+        keywords = [(name, row[name]) for name in labels if row[name]]
         keywords += [("objects", found["name"]) for found in row.get("objects") or []]
         return _place(row["uri"], _packet(keywords, stars_of(row) if stars else None), dry_run)
 

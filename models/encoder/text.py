@@ -68,7 +68,9 @@ def _tower(floats: str) -> ov.InferRequest:
     pooled = _linear(_norm(ops.gather(tokens, [LENGTH - 1], 0), "ln_final."), "text_projection.")
     graph = ov.Model(pooled, [embedded])  # pyright: ignore[reportGeneralTypeIssues]
     with BUILDING:
-        return core().compile_model(graph, "CPU", _SETTINGS | {"INFERENCE_PRECISION_HINT": floats}).create_infer_request()
+        return (
+            core().compile_model(graph, "CPU", _SETTINGS | {"INFERENCE_PRECISION_HINT": floats}).create_infer_request()
+        )
 
 
 def _embed(text: str, floats: str) -> np.ndarray:

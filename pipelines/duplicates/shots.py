@@ -95,9 +95,10 @@ def best_frame(frames: Sequence[Shot]) -> tuple[Shot, str]:
 def _relative_sharpness(shots: Sequence[Shot]) -> dict[Shot, float]:
     looks = {shot: shot.look for shot in shots if shot.look}
     if len(looks) < 2:
-        return dict.fromkeys(shots, 1)
+        return dict.fromkeys(shots, 1.0)
     values = sharpness(list(looks.values()), [shot.saliency for shot in looks])
-    return dict.fromkeys(shots, 0) | dict(zip(looks, values / values.max(), strict=True))
+    shares = dict(zip(looks, (values / values.max()).tolist(), strict=True))
+    return {shot: shares.get(shot, 0) for shot in shots}
 
 
 def _best(shots: Sequence[Shot], merits: Merits) -> tuple[Shot, str]:

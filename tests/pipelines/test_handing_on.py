@@ -15,6 +15,8 @@ from photoray.pipelines.export import export
 from photoray.pipelines.people import rate
 from photoray.pipelines.report.report import write_report
 from photoray.pipelines.sidecars import CURRENT, WRITTEN, write_sidecars
+from photoray.pipelines.thumbnails import Thumbnails
+from photoray.pipelines.upkeep import forget
 from pictures import encoded, jpeg, picture
 from programs import rows
 
@@ -122,3 +124,20 @@ def test_the_documented_recipes_run(archive, tmp_path, monkeypatch, capsys, loca
         row["uri"] for path in Path("shortlist").iterdir() for row in csv.DictReader(path.read_text().splitlines())
     ]
     assert sorted(written) == sorted(row["uri"] for row in rows(archive[1]).values() if row["aesthetic"] > 5)
+
+
+@pytest.mark.slow
+def test_photos_and_table_may_both_be_on_s3(bucket):
+    for name, data in {"cat.jpg": jpeg(1), "cup.jpg": jpeg(2), "less.jpg": encoded(picture(2), quality=50)}.items():
+        bucket.put_object(Key=f"photos/{name}", Body=data)
+    photoray.score(f"{bucket.url}/photos", f"{bucket.url}/table.lance")
+    table, cat = Table(f"{bucket.url}/table.lance"), f"{bucket.url}/photos/cat.jpg"
+    [found] = photoray.search("a cat", table.uri, count=1).to_pylist()
+    [group] = photoray.duplicates(table.uri)
+    assert (found["uri"], group.others) == (cat, [f"{bucket.url}/photos/less.jpg"])
+    assert [Counter(write_sidecars(table)) for _ in range(2)] == [{WRITTEN: 3}, {CURRENT: 3}]
+    Thumbnails(table).thumbnail(found)
+    kept = bucket.objects.filter(Prefix="table.lance/_photoray/thumbnails")
+    assert len(list(kept.all())) == 1
+    forget(table, [cat])
+    assert list(kept.all()) == []

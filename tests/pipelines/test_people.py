@@ -13,7 +13,6 @@ from photoray.pipelines.export import export
 from photoray.pipelines.people import Correction, correct, own_ratings, rate
 from photoray.pipelines.people.agreement import _best_threshold
 from photoray.pipelines.people.job import review
-from photoray.pipelines.queries import top
 from photoray.pipelines.train.taste import ratings_in
 from programs import photoray as command
 from programs import results, rows
@@ -38,7 +37,7 @@ def test_a_correction_wins_and_survives_relabeling_rollback_and_a_move(scored, p
     def holds(name="001.jpg"):
         row = rows(table)[name]
         assert (row["subject"], row["subject_confidence"], row["aesthetic"]) == ("still life", 1, 9.5)
-        assert top(scored, 1, where="subject = 'still life'")["uri"][0].as_py().endswith(name)
+        assert photoray.Finder(scored).top(1, where="subject = 'still life'")["uri"][0].as_py().endswith(name)
         return json.loads(row["model_said"])
 
     original = {name: before[name] for name in ("subject", "subject_confidence", "aesthetic")}
