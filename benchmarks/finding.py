@@ -13,7 +13,7 @@ import httpx2
 import numpy as np
 import pyarrow as pa
 import yaml
-from copies import originals, with_copies
+from copies import EDITS, originals, with_copies
 from corpora import SCRATCH
 from measure import machine, photoray, timed, verdict
 from scale import SyntheticSource, fresh, synthetic_table
@@ -158,6 +158,9 @@ def duplicates(_: int) -> None:
     groups = json.loads(usage.output)
     title = f"{len(groups):,} groups of {sum(1 + len(g['others']) for g in groups):,} photos ({usage.peak_mb:.0f} MB)"
     verdict(title, usage.seconds, 600, " s", at_most=True)
+    kept = {str(photo.resolve()) for photo in originals("train")}
+    copies = sum("copies-train" in uri for group in groups if group["keep"] in kept for uri in group["others"])
+    verdict("  copies grouped with their original", copies / (len(kept) * len(EDITS)), 0.98)
 
 
 if __name__ == "__main__":

@@ -3,23 +3,35 @@
 from collections.abc import Iterator
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-_ONE_CELL, _CELL, _PROBES = 20_000, 2000, 4
+from ...archive.threads import map_ahead
+from ...scoring.cores import usable_cores
+
+_ONE_CELL, _CELL, _SAMPLED_PER_CELL, _PROBES = 20_000, 1000, 40, 4
 _BLOCK = 1024
 _MOST_NEIGHBOURS = 16  # enough to connect any number of copies
 
 
 def close_pairs(vectors: np.ndarray, least: float) -> np.ndarray:
     """Pairs × 2 positions whose cosine is at least `least`. The vectors have unit length and may lie on disk."""
-    found = [np.empty((0, 2), int)]
-    for residents, visitors in _cells(vectors):
+
+    def compare(cell: tuple[np.ndarray, np.ndarray]) -> Iterator[np.ndarray]:
+        residents, visitors = cell
         known = vectors[residents].astype(np.float32)
-        for start in range(0, len(visitors), _BLOCK):
-            block = visitors[start : start + _BLOCK]
+        for block in _blocks(visitors):
             rows, columns = _best_above(vectors[block].astype(np.float32) @ known.T, least)
-            found.append(np.stack([block[rows], residents[columns]], axis=1))
-    pairs = np.sort(np.concatenate(found))
+            yield np.stack([block[rows], residents[columns]], axis=1)
+
+    # A cell for each core is quicker than all cores in each product, and far quicker on a busy machine.
+    with threadpool_limits(1 if len(vectors) > _ONE_CELL else None):
+        found = map_ahead(lambda cell: list(compare(cell)), _cells(vectors), usable_cores())
+        pairs = np.sort(np.concatenate([part for parts in found for part in parts]))
     return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
 
 
 def _best_above(cosines: np.ndarray, least: float) -> tuple[np.ndarray, ...]:
@@ -31,17 +43,22 @@ def _best_above(cosines: np.ndarray, least: float) -> tuple[np.ndarray, ...]:
 
 def _cells(vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each vector lives in its nearest cell and visits the nearest few, so a border seldom parts a pair."""
+    everyone = np.arange(len(vectors))
     if len(vectors) <= _ONE_CELL:
-        yield np.arange(len(vectors)), np.arange(len(vectors))
+        yield everyone, everyone
         return
     from sklearn.cluster import KMeans
 
-    count = len(vectors) // _CELL
-    sample = vectors[:: _CELL // 50].astype(np.float32)
-    model = KMeans(count, init="random", n_init=1, max_iter=10, random_state=0)  # pyright: ignore[reportArgumentType]
-    model.fit(sample)
-    parts = (vectors[start : start + 8 * _BLOCK].astype(np.float32) for start in range(0, len(vectors), 8 * _BLOCK))
-    nearest = np.concatenate([model.transform(part).argsort()[:, :_PROBES].astype(np.int32) for part in parts])
-    for cell in range(count):
-        visitors, probe = np.nonzero(nearest == cell)
-        yield visitors[probe == 0], visitors
+    sample = vectors[:: _CELL // _SAMPLED_PER_CELL].astype(np.float32)
+    model = KMeans(len(vectors) // _CELL, init="random", n_init=1, max_iter=10, random_state=0)  # pyright: ignore[reportArgumentType]
+    centres = model.fit(sample).cluster_centers_
+    offsets = (centres**2).sum(axis=1) / 2
+
+    def nearest(block: np.ndarray) -> np.ndarray:
+        distances = offsets - vectors[block].astype(np.float32) @ centres.T
+        return np.argpartition(distances, range(_PROBES))[:, :_PROBES].copy()
+
+    visits = np.concatenate(list(map_ahead(nearest, _blocks(everyone), usable_cores()))).ravel()
+    for places in np.split(visits.argsort(kind="stable"), np.bincount(visits).cumsum()[:-1]):
+        visitors, probes = np.divmod(places, _PROBES)
+        yield visitors[probes == 0], visitors
