@@ -14,12 +14,12 @@ import numpy as np
 import pyarrow as pa
 import yaml
 from copies import EDITS, originals, with_copies
-from corpora import SCRATCH
+from corpora import SCRATCH, corpus
 from measure import machine, photoray, timed, verdict
 from scale import SyntheticSource, fresh, synthetic_table
 from serving import memory_mb, server
 
-from photoray import Finder
+from photoray import Finder, score
 from photoray.archive.table.index import refresh_index
 from photoray.archive.table.table import Table
 from photoray.models.encoder.checkpoint import WIDTH
@@ -74,9 +74,12 @@ def build(count: int) -> None:
 
 
 def index(_: int) -> None:
+    table = Table(str(TABLE))
+    for existing in table.latest().describe_indices():
+        table.latest().drop_index(existing.name)
     started = time.perf_counter()
-    refresh_index(Table(str(TABLE)))
-    size = sum(path.stat().st_size for path in TABLE.glob("_indices/*/*"))
+    refresh_index(table)
+    size = table.latest().describe_indices()[0].total_size_bytes
     print(f"Indexing: {time.perf_counter() - started:.0f} s, {size / 1e6:.0f} MB")
 
 
@@ -163,8 +166,16 @@ def duplicates(_: int) -> None:
     verdict("  copies grouped with their original", copies / (len(kept) * len(EDITS)), 0.98)
 
 
+def rereading(_: int) -> None:
+    """What each member of a group adds to that, if it is a camera JPEG."""
+    folder = corpus("camera", 48)
+    score(folder, fresh("rereading.lance"))
+    usage = timed(photoray("duplicates", "--table", SCRATCH / "rereading.lance"))
+    print(f"Rereading: {48 / usage.seconds:.1f} camera JPEGs a second")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (build, index, served, commands, duplicates)}
+    parts = {part.__name__: part for part in (build, index, served, commands, duplicates, rereading)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts, help="The others need 'build' and 'index' first.")
     parser.add_argument("--count", type=int, default=1_000_000)
