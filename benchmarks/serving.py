@@ -91,9 +91,7 @@ def overload(load: Load, process: psutil.Process, capacity: float, seconds: floa
 
 
 def kill(load: Load, process: psutil.Process, seconds: float) -> None:
-    replica = next(
-        p for p in process.children(recursive=True) if "ServeReplica:photoray:score" in " ".join(p.cmdline())
-    )
+    replica = next(p for p in process.children(recursive=True) if "ServeReplica:photoray:api" in " ".join(p.cmdline()))
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(load.clients, 4, seconds)
         time.sleep(1)
@@ -101,7 +99,8 @@ def kill(load: Load, process: psutil.Process, seconds: float) -> None:
     outcome = running.result()
     longest = max(call.ended - call.started for call in outcome.calls)
     print(f"With the only replica killed: {outcome}; the longest wait was {longest:.1f} s")
-    verdict("Requests that failed", len(outcome.calls) - outcome.statuses[200], 0, at_most=True)
+    verdict("Requests without an answer", outcome.statuses[NO_ANSWER], 0, at_most=True)
+    assert load.call().status == 200
 
 
 def main() -> None:

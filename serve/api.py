@@ -1,6 +1,5 @@
 """The FastAPI application. It knows nothing of Ray, so plain objects can stand behind it."""
 
-from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
@@ -18,10 +17,6 @@ from .settings import Limits, Tokens
 from .uris import AllowedUris
 
 
-async def _always_ready() -> None:
-    pass
-
-
 def create_app(
     models: Models,
     finder: Finder | None = None,
@@ -29,7 +24,6 @@ def create_app(
     allow: tuple[str, ...] = (),
     tokens: Tokens | None = None,
     limits: Limits | None = None,
-    check_ready: Callable[[], Awaitable[None]] = _always_ready,
 ) -> FastAPI:
     limits = limits or Limits()
     app = FastAPI(
@@ -54,8 +48,7 @@ def create_app(
 
     @app.get("/readyz", tags=["probes"])
     async def ready() -> Health:
-        """Whether a photo would be scored."""
-        await check_ready()
+        """Whether a replica has loaded its models and takes requests."""
         return Health(status="ok")
 
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for OpenAPI; Access does the checking

@@ -14,6 +14,7 @@ from .problems import Refusal, response_to
 from .settings import Limits
 
 _LARGEST_UPLOADS_AT_ONCE = 8
+_PROBE_SECONDS = 3
 _BUSY = "The server is busy. Try again shortly."
 
 
@@ -40,13 +41,15 @@ class Limiter:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] == PROXY_HEALTH:
             return await self._app(scope, receive, send)
-        reply = _Reply(send, self._limits.request_seconds)
+        is_probe = scope["path"] == "/readyz"
+        reply = _Reply(send, _PROBE_SECONDS if is_probe else self._limits.request_seconds)
         try:
             async with reply.timer, self._admit(Request(scope, receive)) as replay:
                 await self._app(scope, replay, reply.send)
             # Serve's proxy swallows a cancellation, and says nothing when its replica dies.
             if not reply.started:
-                raise TimeoutError if reply.timer.expired() else Refusal(503, "The server is starting. Try again.")
+                is_late = reply.timer.expired() and not is_probe
+                raise TimeoutError if is_late else Refusal(503, "No replica answered. Try again.")
         except ClientDisconnect:
             pass
         except Exception as error:

@@ -17,17 +17,20 @@ from ..errors import PhotorayError, UsageError
 from ..models.encoder.checkpoint import checkpoint_folder
 from ..models.runtime.choice import choose_runtime, gpu_count
 from ..scoring.cores import usable_cores
-from . import proxy
 from .access import is_loopback
-from .served import answerers, served_by
-from .settings import Limits, Settings, Tokens
+from .served import ServedScorer, answerers, heavy_models
+from .settings import NODE_ENVIRONMENT, Limits, Settings, Tokens
 from .uris import AllowedUris
 
 _LAST_ANSWERS_SECONDS = 0.3  # for the proxy to pass them on
-_RAY_SETTINGS = {
-    "RAY_automatic_object_spilling_enabled": "0",  # uploads pass through Ray's shared memory, and must not reach a disk
+# One machine needs less of Ray's bookkeeping, which would take a tenth of a core from the models.
+_QUIETER = {
     "RAY_DEDUP_LOGS": "0",
-    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",  # at ten rounds a second, the controller takes time from the models
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_task_events_report_interval_ms": "0",
 }
 
 
@@ -40,9 +43,9 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
     settings = _fitted(settings)
     _check_models(settings)
     # The models take turns on the same cores, so Ray is told of enough for each.
-    cores = usable_cores() * len(served_by(settings)) + settings.max_replicas
+    cores = settings.cores * settings.max_replicas * (1 + len(heavy_models(settings)))
     with (
-        mock.patch.dict(os.environ, _RAY_SETTINGS | proxy.ENVIRONMENT),
+        mock.patch.dict(os.environ, NODE_ENVIRONMENT | _QUIETER),
         own_cluster(cores),
     ):
         from ray import serve
@@ -51,7 +54,7 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
 
         serve.start(http_options={"host": host, "port": port}, logging_config=LOGGING)
         try:
-            gateways = serve.run(build(dict(settings)), name="photoray")
+            replicas = serve.run(build(dict(settings)), name="photoray")
         except RuntimeError as error:
             raise PhotorayError(f"The server did not start: {str(error).strip().splitlines()[-1]}") from error
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -59,7 +62,7 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
             announce()
             threading.Event().wait()
         with contextlib.suppress(TimeoutError):
-            gateways.broadcast("drain").results(timeout_s=limits.request_seconds)
+            replicas.broadcast("drain").results(timeout_s=limits.request_seconds)
         time.sleep(_LAST_ANSWERS_SECONDS)
 
 
@@ -92,5 +95,5 @@ def _check_models(settings: Settings) -> None:
     if settings.table:
         Table(settings.table).latest()
     checkpoint_folder(with_text=bool(settings.table))
-    for kind in served_by(settings).values():
+    for kind in (ServedScorer, *heavy_models(settings).values()):
         kind(settings).choose()

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import SCORING_PATHS, Access, is_open
@@ -19,7 +19,6 @@ from .limiter import Limiter
 from .problems import log
 from .settings import Limits, Tokens
 
-ENVIRONMENT = {"RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middleware"}
 _ROUTES = (*SCORING_PATHS, "/v1/photo", "/v1/top", "/v1/search", "/v1/similar")
 _CLIENT_LEFT = 499
 
@@ -32,21 +31,27 @@ def middleware() -> list[Middleware]:
     """Innermost first."""
     return [
         Middleware(Limiter, Limits.from_environment()),
-        Middleware(MetricsPage),
+        Middleware(OwnPages),
         Middleware(Access, Tokens.from_environment()),
         Middleware(Recorder),
     ]
 
 
-class MetricsPage:
+class OwnPages:
+    """Those that must answer while no replica does."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_page = scope.get("path") == "/metrics"
-        await (Response(generate_latest(), media_type=CONTENT_TYPE_LATEST) if is_page else self._app)(
-            scope, receive, send
-        )
+        match scope.get("method"), scope.get("path"):
+            case "GET", "/metrics":
+                page = Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+            case "GET", "/healthz":
+                page = JSONResponse({"status": "ok"})
+            case _:
+                page = self._app
+        await page(scope, receive, send)
 
 
 class Recorder:

@@ -62,7 +62,7 @@ Respond = Callable[..., Awaitable[Any]]
 class Served(ABC):
     """A request keeps the models that it started with. Old ones are freed with their last request."""
 
-    respond: Respond  # from the first `refresh` on
+    _respond: Respond  # from the first `refresh` on
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.runtime = settings, choose_runtime(settings.precision, settings.device)
@@ -72,11 +72,14 @@ class Served(ABC):
     def choose(self) -> tuple[str, Callable[[], Respond]]:
         """The version of the models that are chosen now, and what loads them."""
 
+    async def __call__(self, *arguments: Any) -> Any:
+        return await self._respond(*arguments)
+
     def refresh(self) -> None:
         if (stamp := _stamp(self.settings)) != self._stamp:
             version, load = self.choose()
             if version != self._version:
-                self._version, self.respond = version, load()
+                self._version, self._respond = version, load()
                 log.info("Serving model %s, %s.", version, self.runtime.name)
             self._stamp = stamp
 
@@ -136,11 +139,6 @@ class ServedAsker(Served):
         return version, load
 
 
-def served_by(settings: Settings) -> dict[str, type[Served]]:
-    """By the name of its route. The heavy ones only if asked for."""
-    wanted = [
-        ("score", ServedScorer, True),
-        ("label", ServedLabeller, settings.label),
-        ("ask", ServedAsker, settings.ask),
-    ]
-    return {name: kind for name, kind, is_wanted in wanted if is_wanted}
+def heavy_models(settings: Settings) -> dict[str, type[Served]]:
+    """Those that were asked for, by the name of their option and route."""
+    return {name: kind for name, kind in (("label", ServedLabeller), ("ask", ServedAsker)) if getattr(settings, name)}

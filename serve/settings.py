@@ -9,6 +9,19 @@ from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 from ..errors import UsageError
 from ..models.runtime.choice import Device, Precision
 
+# What each Ray node needs when it starts. k8s/base/serve.env holds the same.
+NODE_ENVIRONMENT = {
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "photoray.serve.proxy.middleware",
+    # Uploads pass through Ray's shared memory, and must not reach a disk.
+    "RAY_automatic_object_spilling_enabled": "0",
+    # Nothing blocks the event loop, so requests need not hop between threads.
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    # Has glibc reuse the memory of one upload for the next, which spares a thousand page faults.
+    "MALLOC_ARENA_MAX": "2",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 _SHORTEST_TOKEN = 16
 
 

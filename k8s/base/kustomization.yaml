@@ -4,8 +4,10 @@ resources: [cluster.yaml, jobs.yaml, nightly.yaml, service.yaml, network.yaml]
 configurations: [references.yaml]
 
 configMapGenerator:
-  - name: photoray
-    envs: [settings.env]
+  - name: photoray # an overlay adds the PHOTORAY_* options
+    literals: [AWS_EC2_METADATA_DISABLED=true]
+  - name: photoray-serve
+    envs: [serve.env]
   - name: photoray-launcher
     files: [nightly.py]
 

@@ -7,14 +7,16 @@ target: {kind: RayService}
 patch: |
   - op: add
     path: /spec/rayClusterConfig/headGroupSpec/template/spec/containers/0/envFrom/-
+    value: {configMapRef: {name: photoray-serve}}
+  - op: add
+    path: /spec/rayClusterConfig/headGroupSpec/template/spec/containers/0/envFrom/-
     value: {secretRef: {name: photoray-tokens}}
   - op: add
     path: /spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/envFrom/-
-    value: {secretRef: {name: photoray-tokens}}
-  # Uploads pass through Ray's shared memory, and must not reach a disk.
+    value: {configMapRef: {name: photoray-serve}}
   - op: add
-    path: /spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/env
-    value: [{name: RAY_automatic_object_spilling_enabled, value: "0"}]
+    path: /spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/envFrom/-
+    value: {secretRef: {name: photoray-tokens}}
   # A worker gets traffic while its proxy has a replica to send it to, and is not being drained.
   - op: replace
     path: /spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/readinessProbe

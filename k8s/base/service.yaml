@@ -13,7 +13,7 @@ spec:
       - name: photoray
         import_path: photoray.serve.application:build
         args:
-          cores: 3  # of a worker's four; the last is for the proxy and the gateway
+          cores: 4  # a replica to each worker
           min_replicas: 2
           max_replicas: 8
           label: false

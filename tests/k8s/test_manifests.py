@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from kube import K8S, OVERLAYS, ApiServer, cluster_of, pod_templates, rendered
+from photoray.serve.settings import NODE_ENVIRONMENT
 from pictures import DATA, needs_data
 
 pytestmark = pytest.mark.slow
@@ -72,6 +73,7 @@ def test_every_cluster_keeps_to_the_rules(overlay):
         assert {"cpu", "memory"} <= container["resources"]["requests"].keys() & container["resources"]["limits"].keys()
         for source in container.get("envFrom", []):
             assert "secretRef" in source or ("ConfigMap", source["configMapRef"]["name"]) in resources
+    assert NODE_ENVIRONMENT in [item.get("data") for item in resources.values()]
     assert [kind for (kind, _), item in resources.items() if "photoray-tokens" in str(item)] == ["RayService"]
 
 

@@ -43,15 +43,6 @@ def score(server, photo):
     return server.post("/v1/score?embedding=true", content=photo)
 
 
-def replica(server, name):
-    (found,) = (
-        process
-        for process in psutil.Process(server.process.pid).children(recursive=True)
-        if process.status() != psutil.STATUS_ZOMBIE and f"ServeReplica:photoray:{name}" in " ".join(process.cmdline())
-    )
-    return found
-
-
 def test_results_equal_the_jobs_with_the_tables_model_and_bad_photos_fail_alone(server, root):
     stored = rows(root / "table.lance")
     photos = [part for name in stored for part in ((root / "photos" / name).read_bytes(), b"broken")]
@@ -94,22 +85,15 @@ def test_a_model_update_drops_no_request(server, root, scorer):
     assert list(answers.values()) == [pytest.approx(11 - (now := scorer.score(jpeg(0))[0].aesthetic), abs=0.01), now]
 
 
-def test_a_killed_model_replica_costs_no_request(server):
+def test_a_killed_replica_comes_back_and_every_request_is_answered(server):
+    family = psutil.Process(server.process.pid).children(recursive=True)
     with traffic(server) as responses:
-        replica(server, "score").kill()
+        next(member for member in family if "ServeReplica:photoray:api" in " ".join(member.cmdline())).kill()
         seen = len(responses)
-        wait_for(lambda: len(responses) > seen + 4)
-    assert {response.status_code for response in responses} == {200}
-    assert server.get("/readyz").status_code == 200
-
-
-def test_a_killed_gateway_comes_back_and_every_request_is_answered(server):
-    with traffic(server) as responses:
-        replica(server, "gateway").kill()
-        seen = len(responses)
+        assert server.get("/healthz").status_code == 200
         wait_for(lambda: len(responses) > seen + 4 and responses[-1].status_code == 200)
-    for response in responses:
-        assert response.status_code == 200 or refusal(response, 503)
+    assert 0 < len([refusal(response, 503) for response in responses if response.status_code != 200]) <= 4
+    assert server.get("/readyz").status_code == 200
 
 
 def test_its_port_is_not_shared(server):

@@ -139,7 +139,7 @@ def test_a_trained_network_scores_an_archive_with_its_own_preprocessing(tmp_path
     with Scorer(out) as scorer:
         assert scorer.score(photos / "000.jpg")[0].aesthetic == after["aesthetic"]
     for choice in ({"model": [str(out)]}, {"table": str(table)}):
-        assert asyncio.run(loaded(ServedScorer, **choice).respond(jpeg(0))).aesthetic == after["aesthetic"]
+        assert asyncio.run(loaded(ServedScorer, **choice)(jpeg(0))).aesthetic == after["aesthetic"]
     assert (score(photos, table, model="shipped").processed, rows(table)["000.jpg"]) == (0, before)
 
 
