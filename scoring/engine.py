@@ -77,7 +77,7 @@ class Engine:
 
     def run(self, photos: Iterable[Loaded], count: int | None = None) -> Iterator[pa.Table]:
         """Results in about the order given. A known small `count` is spread over the cores photo by photo."""
-        return self._in_batches(self._results, photos, count)
+        return self._in_batches(self.run_batch, photos, count)
 
     def advance(self, photos: Iterable[Loaded], names: Collection[str]) -> Iterator[Loaded]:
         """Runs only the named stages, and leaves their columns with each photo for whichever engine finishes it."""
@@ -102,7 +102,7 @@ class Engine:
         for results in map_ahead(work, batched(photos, size), streams):
             yield from results
 
-    def _results(self, batch: Sequence[Loaded]) -> list[pa.Table]:
+    def run_batch(self, batch: Sequence[Loaded]) -> list[pa.Table]:
         return list(map(self._rows, _grouped(batch, lambda i: (i.stages, i.error is None, i.base_row is None))))
 
     def _rows(self, group: list[Loaded]) -> pa.Table:

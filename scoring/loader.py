@@ -61,9 +61,9 @@ class Loader:
         self._pool.close()
 
     def load(self, tasks: Iterable[Task]) -> Iterator[Loaded]:
-        return map_ahead(self._load, tasks, threads=2 * self._decoders + 8)
+        return map_ahead(self.load_one, tasks, threads=2 * self._decoders + 8)
 
-    def _load(self, task: Task) -> Loaded:
+    def load_one(self, task: Task) -> Loaded:
         size = min(task.file.size, _BYTES_IN_FLIGHT)
         with self._room:
             self._room.wait_for(lambda: self._bytes_held + size <= _BYTES_IN_FLIGHT)

@@ -80,11 +80,11 @@ class Scorer:
 
     def load(self, photo: PhotoInput) -> Loaded:
         """With `score_loaded`, the server's way in: it decodes each photo alone, and batches those that are ready."""
-        return next(self._loader.load([task_for(photo)]))
+        return self._loader.load_one(task_for(photo))
 
     def score_loaded(self, photos: Iterable[Loaded]) -> list[Result]:
-        numbered = (replace(item, task=replace(item.task, row=position)) for position, item in enumerate(photos))
-        return self._in_order(self._engine.run(numbered))
+        numbered = [replace(item, task=replace(item.task, row=position)) for position, item in enumerate(photos)]
+        return self._in_order(self._engine.run_batch(numbered))
 
     def run(self, tasks: Iterable[Task], count: int | None = None) -> Iterator[pa.Table]:
         """The jobs' way in: results as Arrow tables, in no fixed order."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from .problems import Refusal, response_to
 from .settings import Limits
 
 _LARGEST_UPLOADS_AT_ONCE = 8
+_COLLECT_AFTER_BYTES = 64 << 20
 _PROBE_SECONDS = 3
 _BUSY = "The server is busy. Try again shortly."
 
@@ -37,6 +39,7 @@ class Limiter:
 
     def __init__(self, app: ASGIApp, limits: Limits, admitted: Admitted | None = None) -> None:
         self._app, self._limits, self._held = app, limits, admitted or Admitted()
+        self._uncollected = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] == PROXY_HEALTH:
@@ -71,7 +74,7 @@ class Limiter:
         self._held.requests += queued
         try:
             async for chunk in request.stream():
-                chunks.append(chunk)
+                chunks += [chunk] * bool(chunk)  # joining a lone chunk copies nothing
                 size += len(chunk)
                 self._held.size += len(chunk)
                 self._check_size(size, queued)
@@ -87,6 +90,14 @@ class Limiter:
         finally:
             self._held.requests -= queued
             self._held.size -= size
+            self._release(size)
+
+    def _release(self, size: int) -> None:
+        """Serve leaves bodies in reference cycles, and Python's collector counts objects, not bytes."""
+        self._uncollected += size
+        if self._uncollected > _COLLECT_AFTER_BYTES:
+            self._uncollected = 0
+            gc.collect()  # a few milliseconds, since Serve freezes what was there at its start
 
     def _check_size(self, size: int, may_have_body: bool) -> None:
         limit = self._limits.max_upload_mb if may_have_body else 0

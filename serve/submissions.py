@@ -64,7 +64,7 @@ async def _contents(request: Request) -> tuple[list[bytes], _Fields]:
         texts = {name: value for name, value in form.items() if isinstance(value, str)}
         files = [value.file.read() for _, value in form.multi_items() if not isinstance(value, str)]
         return files, _Fields.model_validate(texts)
-    body = await request.body()
+    body = b"".join([chunk async for chunk in request.stream() if chunk])  # `request.body()` would copy it
     if kind == "application/json" and body:
         if len(body) > _LARGEST_JSON:
             raise UsageError("The body is too long for JSON. Send a photo with another Content-Type.")
