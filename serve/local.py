@@ -1,10 +1,10 @@
 """`photoray serve`: the application on a Ray cluster of its own, on this machine."""
 
 import contextlib
+import logging
 import os
 import signal
 import socket
-import threading
 import time
 from collections.abc import Callable
 from unittest import mock
@@ -12,7 +12,7 @@ from unittest import mock
 from ..archive.storage import canonical
 from ..archive.table.table import Table
 from ..cluster.session import own_cluster
-from ..cluster.sizing import MOST_CORES_PER_ACTOR
+from ..cluster.sizing import MOST_CORES_PER_ACTOR, live_nodes
 from ..errors import PhotorayError, UsageError
 from ..models.encoder.checkpoint import checkpoint_folder
 from ..models.runtime.choice import choose_runtime, gpu_count
@@ -22,6 +22,7 @@ from .served import ServedScorer, answerers, heavy_models
 from .settings import NODE_ENVIRONMENT, Limits, Settings, Tokens
 from .uris import AllowedUris
 
+log = logging.getLogger(__name__)
 _LAST_ANSWERS_SECONDS = 0.3  # for the proxy to pass them on
 # One machine needs less of Ray's bookkeeping, which would take a tenth of a core from the models.
 _QUIETER = {
@@ -44,10 +45,8 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
     _check_models(settings)
     # The models take turns on the same cores, so Ray is told of enough for each.
     cores = settings.cores * settings.max_replicas * (1 + len(heavy_models(settings)))
-    with (
-        mock.patch.dict(os.environ, NODE_ENVIRONMENT | _QUIETER),
-        own_cluster(cores),
-    ):
+    log.info("Starting. A model's first start on this machine takes a minute or two, to compile it.")
+    with mock.patch.dict(os.environ, NODE_ENVIRONMENT | _QUIETER), own_cluster(cores):
         from ray import serve
 
         from .application import LOGGING, build
@@ -60,7 +59,9 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
             announce()
-            threading.Event().wait()
+            while live_nodes():
+                time.sleep(5)
+            raise PhotorayError("Ray has stopped, perhaps for lack of memory.")
         with contextlib.suppress(TimeoutError):
             replicas.broadcast("drain").results(timeout_s=limits.request_seconds)
         time.sleep(_LAST_ANSWERS_SECONDS)
