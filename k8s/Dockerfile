@@ -9,10 +9,12 @@ RUN --mount=type=bind,target=/source,rw --mount=type=cache,target=/root/.cache \
     uv pip install --system --compile-bytecode --torch-backend "$TORCH" --constraints /source/k8s/constraints.txt /source
 
 RUN --mount=type=cache,target=/root/.cache photoray fetch /opt/photoray/weights
+# With its statistics off Ray still reports that, unless it has no address to report to.
 ENV HF_HUB_CACHE=/opt/photoray/weights \
     HF_HUB_OFFLINE=1 \
     PHOTORAY_CACHE=/tmp/photoray \
-    RAY_USAGE_STATS_ENABLED=0
+    RAY_USAGE_STATS_ENABLED=0 \
+    RAY_USAGE_STATS_REPORT_URL=none
 
 RUN useradd --uid 1000 --create-home photoray
 USER 1000

@@ -7,6 +7,7 @@ The tests tell one story, in order, since each step needs the one before.
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,8 @@ import pytest
 import yaml
 
 from kube import K8S, cluster_of, rendered
+from photoray.archive.storage import store_for
+from photoray.models.runtime.cpu import cache_folder
 from photoray.pipelines.train.recipes import named_recipes
 from pictures import jpeg
 from programs import WATCH_NETWORK, photoray, wait_for, with_startup_code
@@ -43,6 +46,11 @@ def image(tmp_path_factory):
     assert "HF_HUB_CACHE" in photoray("fetch", f"{root}{folder}").stdout
     env |= {"HF_HOME": str(root / "empty"), "NETWORK_LOG": str(root / "network.log")}
     yield env | with_startup_code(root / "watch", WATCH_NETWORK)
+    # Compiling is most of this module's time, and later tests need the same graphs.
+    for graph in Path(env["PHOTORAY_CACHE"]).glob("*.blob"):
+        with store_for(str(graph)).drafting(str(cache_folder() / graph.name)) as draft:
+            shutil.move(graph, draft)
+    shutil.rmtree(f"{root}{folder}")
     assert not (root / "network.log").exists(), (root / "network.log").read_text()
 
 
