@@ -123,7 +123,7 @@ def main() -> None:
             if "latency" in options.only:
                 latency(load, scorer, photos)
             if "overload" in options.only:
-                overload(load, process, ours.rate, 2 * seconds)
+                overload(load, process, ours.rate, 4 * seconds)
             if "kill" in options.only:
                 kill(load, process, seconds / 2)
     if jobs:

@@ -26,7 +26,7 @@ from .served import Served, ServedScorer, heavy_models
 from .settings import Limits, Settings, Tokens
 
 LOGGING = {"log_level": "WARNING", "enable_access_log": False}  # the proxy's Recorder logs each request once
-_PHOTOS_PER_CORE, _PHOTOS_PER_GPU = 4, 64  # with a batch for each stream, a replica is busy
+_REQUESTS_PER_CORE = 2  # a replica with more is busy, if only with decoding for its GPU
 
 
 class _Replica:
@@ -103,7 +103,7 @@ def build(args: dict[str, Any]) -> serve.Application:
         "autoscaling_config": {
             "min_replicas": settings.min_replicas,
             "max_replicas": max(settings.min_replicas, settings.max_replicas),
-            "target_ongoing_requests": _PHOTOS_PER_GPU if on_gpu else _PHOTOS_PER_CORE * settings.cores,
+            "target_ongoing_requests": _REQUESTS_PER_CORE * settings.cores,
             "upscale_delay_s": 10,
         },
         "max_surge_percent": 25,  # in an update, a new replica is ready before an old one stops

@@ -8,6 +8,7 @@ from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 
 from ..errors import UsageError
 from ..models.runtime.choice import Device, Precision
+from ..scoring.cores import usable_cores
 
 # What each Ray node needs when it starts. k8s/base/serve.env holds the same.
 NODE_ENVIRONMENT = {
@@ -17,6 +18,9 @@ NODE_ENVIRONMENT = {
     # Nothing blocks the event loop, so requests need not hop between threads.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    # A quarter less work per request than Ray's actor calls.
+    "RAY_SERVE_PROXY_USE_GRPC": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(1 << 30),
     # Has glibc reuse the memory of one upload for the next, which spares a thousand page faults.
     "MALLOC_ARENA_MAX": "2",
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -63,7 +67,7 @@ class Limits(_Options, frozen=True):
     max_upload_mb: PositiveInt = 64
     max_megapixels: PositiveInt = 120
     max_bulk: PositiveInt = 1000
-    max_queue: PositiveInt = 64
+    max_queue: PositiveInt = max(64, 4 * usable_cores())
     request_seconds: PositiveFloat = 30
 
     @property
