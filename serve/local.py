@@ -1,5 +1,6 @@
 """`photoray serve`: the application on a Ray cluster of its own, on this machine."""
 
+import asyncio
 import contextlib
 import logging
 import os
@@ -7,6 +8,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 from unittest import mock
 
 from ..archive.storage import canonical
@@ -22,8 +24,11 @@ from .served import ServedScorer, answerers, heavy_models
 from .settings import NODE_ENVIRONMENT, Limits, Settings, Tokens
 from .uris import AllowedUris
 
+if TYPE_CHECKING:
+    from ray.serve.handle import DeploymentHandle
+
 log = logging.getLogger(__name__)
-_LAST_ANSWERS_SECONDS = 0.3  # for the proxy to pass them on
+_LAST_ANSWERS_SECONDS = 1  # for the proxy to pass them on
 # One machine needs less of Ray's bookkeeping, which would take a tenth of a core from the models.
 _QUIETER = {
     "RAY_DEDUP_LOGS": "0",
@@ -62,9 +67,13 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
             while live_nodes():
                 time.sleep(5)
             raise PhotorayError("Ray has stopped, perhaps for lack of memory.")
-        with contextlib.suppress(TimeoutError):
-            replicas.broadcast("drain").results(timeout_s=limits.request_seconds)
-        time.sleep(_LAST_ANSWERS_SECONDS)
+        asyncio.run(_drain(replicas, limits.request_seconds))
+
+
+async def _drain(replicas: "DeploymentHandle", seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        await replicas.broadcast("drain").results_async(timeout_s=seconds, return_exceptions=True)
+    await asyncio.sleep(_LAST_ANSWERS_SECONDS)
 
 
 def _check_address(host: str, port: int) -> None:

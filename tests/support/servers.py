@@ -75,6 +75,7 @@ def running_server(*options, env=None):
     finally:
         process.send_signal(signal.SIGTERM)
         process.wait(90)
+        print(*log[-60:])
 
 
 @contextlib.contextmanager
