@@ -1,14 +1,14 @@
 """What decoding is asked for, what it gives, and what it refuses."""
 
 import math
-import os
 from dataclasses import dataclass
 from datetime import datetime
 
+from ... import defaults
 from ...errors import PhotoError
 
 MAX_BYTES = 1 << 30
-MAX_PIXELS = int(os.environ.get("PHOTORAY_MAX_MEGAPIXELS") or 300) * 10**6
+MAX_PIXELS = int(defaults.amount("MAX", "megapixels", 300) * 10**6)
 
 
 @dataclass(frozen=True)
