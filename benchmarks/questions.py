@@ -56,7 +56,9 @@ def main() -> None:
     if options.only != "shipped":
         designs = ("lxmert", "visualbert", "uniter")
         runs = {
-            FOLDER / f"{d}-{name}": (name, VqaRecipe(d, epochs=4)) for d in designs for name in ("plain", "aoc", "aoda")
+            FOLDER / f"{d}-{name}": (name, VqaRecipe(d, width=64, epochs=3))
+            for d in designs
+            for name in ("plain", "aoc", "aoda")
         }
     if options.only != "paper":
         runs[options.ship] = "shipped", VqaRecipe(width=64, epochs=4, sees_labels=True)
