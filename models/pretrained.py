@@ -13,8 +13,6 @@ from .model import Card, Model, Pretrained
 
 _NEEDS = ("config.json", "preprocessor_config.json", "*.safetensors")
 _ARCHITECTURES = {"detector": "ForObjectDetection", "depth": "ForDepthEstimation"}
-# Past this short side a detector gains little, and its cost grows with the area.
-_LARGEST_SHORT_SIDE = 640
 _USUAL_ASPECT = 1.4
 
 
@@ -38,7 +36,7 @@ def describe(kind: Literal["detector", "depth"], name: str) -> Model:
         described = Pretrained(
             name=str(folder.resolve()) if Path(name).expanduser().is_dir() else name,
             digest=_digest(folder),
-            side=min(math.ceil(side / 32) * 32, _LARGEST_SHORT_SIDE) if keeps_shape else side,
+            side=math.ceil(side / 32) * 32 if keeps_shape else side,
             stretch=_USUAL_ASPECT if keeps_shape else 1,
             mean=inputs["image_mean"] if normalises else (0, 0, 0),
             std=inputs["image_std"] if normalises else (1, 1, 1),

@@ -32,7 +32,7 @@ from .stages import (
 # Raise these when a change to a measurement, or to a rule, should redo stored rows. Rules need no photos.
 _MEASUREMENTS, _RULES = 1, 1
 HEAVY = ("objects", "text", "depth")
-_TEXT_VIEW = View(640, oblongs=((896, 640), (640, 896)))  # the default detector's, so that one decode serves both
+_TEXT_VIEW = View(640, oblongs=((896, 640), (640, 896)))
 _BOX = pa.list_(pa.float64())
 _OBJECT = pa.struct(
     {

@@ -21,7 +21,7 @@ def new_config(design: str, width: int, layers: int) -> dict[str, Any]:
     """Without word embeddings, since the reader supplies the words."""
     if width % 32:
         raise UsageError(f"The width must be a multiple of 32, not {width}.")
-    config = {"hidden_size": width, "intermediate_size": 2 * width, "num_attention_heads": width // 32, "vocab_size": 2}
+    config = {"hidden_size": width, "intermediate_size": 2 * width, "num_attention_heads": width // 32, "vocab_size": 3}
     config |= {"max_position_embeddings": 64, "attention_probs_dropout_prob": 0.0}
     if design == "lxmert":
         alone = max(1, layers // 2)
@@ -61,7 +61,7 @@ class Answerer(nn.Module):
         super().__init__()
         kind = _BACKBONES[spec.design]
         config = kind.config_class(**spec.config)
-        self.design, self.sees_labels, self.own_words = spec.design, spec.sees_labels, config.vocab_size > 2
+        self.design, self.sees_labels, self.own_words = spec.design, spec.sees_labels, config.vocab_size > 3
         self.backbone, width = kind(config), config.hidden_size
         visual = {"lxmert": "visual_feat_dim", "visualbert": "visual_embedding_dim", "uniter": "hidden_size"}
         visual_width = getattr(config, visual[spec.design])
@@ -70,13 +70,14 @@ class Answerer(nn.Module):
         self.tokens = nn.Sequential(nn.LayerNorm(WIDTH), nn.Dropout(0.2), nn.Linear(WIDTH, visual_width))
         self.roles = nn.Embedding(NAMED_REGION + 1, visual_width)
         self.geometry = nn.Linear(7, width)
-        self.answers = nn.Linear(width, len(spec.answers))
-        self.trust = nn.Linear(width, 1)  # in the label stages' evidence
+        self.answers = nn.Linear(4 * width, len(spec.answers))
+        self.trust = nn.Linear(4 * width, 1)  # in the label stages' evidence
         self.topics = nn.Sequential(
             nn.Dropout(0.5), nn.Linear(2 * spec.reader_width, 256), nn.GELU(), nn.Linear(256, len(spec.topics) + 1)
         )
 
     def _fuse(self, words: Tensor, said: Tensor, tokens: Tensor, boxes: Tensor, seen: Tensor) -> Tensor:
+        """The backbone's last states: the words', and then the picture's."""
         if self.design == "uniter":
             sides = boxes[..., 2:] - boxes[..., :2]
             regions = tokens + self.geometry(torch.cat([boxes, sides, sides.prod(-1, keepdim=True)], -1))
@@ -86,11 +87,12 @@ class Answerer(nn.Module):
                 attention_mask=torch.cat([said, seen], 1),
                 token_type_ids=is_region,
                 position_ids=torch.arange(is_region.shape[1], device=words.device) * (1 - is_region),
-            ).pooler_output
+            ).last_hidden_state
         both = {"inputs_embeds": words, "attention_mask": said, "visual_attention_mask": seen}
         if self.design == "lxmert":
-            return self.backbone(**both, visual_feats=tokens, visual_pos=boxes).pooled_output
-        return self.backbone(**both, visual_embeds=tokens).pooler_output
+            states = self.backbone(**both, visual_feats=tokens, visual_pos=boxes)
+            return torch.cat([states.language_output, states.vision_output], 1)
+        return self.backbone(**both, visual_embeds=tokens).last_hidden_state
 
     def forward(
         self, ids: Tensor, read: Tensor, tokens: Tensor, boxes: Tensor, roles: Tensor, evidence: Tensor
@@ -99,7 +101,12 @@ class Answerer(nn.Module):
         said = (ids != 0).long()
         words = self.backbone.get_input_embeddings()(ids) if self.own_words else self.words(read)
         centred = (tokens - self.centres[roles.clamp(max=REGION)]) * (roles > 0)[..., None]
-        fused = self._fuse(words, said, self.tokens(centred) + self.roles(roles), boxes, (roles > 0).long())
+        states = self._fuse(words, said, self.tokens(centred) + 0.2 * self.roles(roles), boxes, (roles > 0).long())
+        # From the first word alone, a model trained on a few thousand questions learns to ignore the picture.
+        picture, named = states[:, -roles.shape[1] :], (roles == NAMED_REGION)[..., None]
+        fused = torch.cat(
+            [states[:, 0], picture[:, 0], picture[:, 1 : REGION - 1].mean(1), (picture * named).sum(1)], 1
+        )
         answers = self.answers(fused)
         if self.sees_labels:
             # The evidence leads, so that a class too rare to learn from the tokens is still answered.

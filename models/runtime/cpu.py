@@ -179,6 +179,8 @@ class CpuGraph:
                 _compile(self._model, self._runtime, {signature: copies.path})
                 request = copies.take()
             yield request
+            if self._model.card.pretrained:  # each of its shapes would keep hundreds of megabytes of scratch
+                request.get_compiled_model().release_memory()
             copies.give_back(request)
 
     def _run(self, inputs: list[np.ndarray], size: int) -> dict[str, np.ndarray]:

@@ -133,7 +133,7 @@ def _through(
 def _block_size(layout: Layout, lineup: Lineup) -> int:
     if not layout.models.gpus:
         return _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
-    return _PHOTOS_IN_A_GPU_BLOCK // (4 if lineup.with_labels else 1)  # their pictures are nine times the size
+    return _PHOTOS_IN_A_GPU_BLOCK // (4 if lineup.with_labels else 1)  # their pictures are many times the size
 
 
 def _lay_out(placement: Placement) -> Layout:

@@ -62,11 +62,14 @@ class AnsweringTask(Task):
 
     def step(self, model: nn.Module, batch: Tensors) -> Tensors:
         logits = model(*(batch[name] for name in _INPUTS))
-        answering = -(batch["target"] * logits["answers"].log_softmax(1)).sum(1)
+        # An answer competes only within its topic, as it will when the model is asked.
+        topics = torch.tensor([self.spec.topics.index(key.partition("/")[0]) for key in self.spec.answers])
+        answers = logits["answers"].masked_fill(topics.to(batch["topic"].device) != batch["topic"][:, None], -1e4)
+        answering = -(batch["target"] * answers.log_softmax(1)).sum(1)
         routing = functional.cross_entropy(logits["topics"], batch["topic"], reduction="none", label_smoothing=0.02)
         # Each design leaves some weights unused, and data-parallel workers would wait for their gradients.
         idle = 0 * sum(weights.flatten()[0] for weights in model.parameters())
-        right = logits["answers"].argmax(1) == batch["target"].argmax(1)
+        right = answers.argmax(1) == batch["target"].argmax(1)
         return {"loss": answering + routing + idle, "right": right, "answerable": batch["target"].any(1)}
 
     def metrics(self, outputs: Batch) -> dict[str, float]:
