@@ -22,6 +22,9 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    # Test files run side by side, where niced workers would starve and waiting torch threads would spin.
+    "RAY_worker_niceness": "0",
+    "OMP_WAIT_POLICY": "PASSIVE",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": uuid.uuid4().hex,
 }

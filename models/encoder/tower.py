@@ -102,7 +102,7 @@ class Tower(nn.Module):
         return Tokens(functional.normalize(self._pooled(self.norm(tokens), sizes).float(), dim=-1), *taps)
 
     def _pooled(self, tokens: Tensor, sizes: Tensor | None) -> Tensor:
-        if not torch.jit.is_tracing():
+        if not torch.jit.is_tracing():  # pyright: ignore[reportPrivateImportUsage]
             return self.pool(tokens, sizes)
         # OpenVINO sums a product of one row in another order than one of four, so each photo goes alone.
         alone = (slice(row, row + 1) for row in range(len(tokens)))

@@ -30,14 +30,15 @@ _NO_FIGURE = Figure(np.nan, np.nan, np.nan)
 def _decisions(
     model: Model, spec: Answering, rows: Sequence[Row], sights: Sights, readings: Readings
 ) -> list[Decision]:
-    network, logits = Answerer(spec).eval(), []
+    network = Answerer(spec).eval()
+    logits: list[tuple[np.ndarray, np.ndarray]] = []
     network.load_state_dict(tensors(model))
     for batch in Questions.of(rows, sights, readings, spec).batches(256, None):
         with torch.inference_mode():
             outputs = network(**{name: torch.tensor(v) for name, v in batch.items() if name not in ("target", "topic")})
         logits += zip(outputs["answers"].numpy(), outputs["topics"].numpy(), strict=True)
     scopes = (wording().about_object(row["question"], row["object"] is not None) for row in rows)
-    return [decide(spec, *own, scope) for own, scope in zip(logits, scopes, strict=True)]
+    return [decide(spec, answers, topics, scope) for (answers, topics), scope in zip(logits, scopes, strict=True)]
 
 
 def _baselines(train: Sequence[Row], tests: Sequence[Sequence[Row]]) -> dict[str, list[list[str]]]:
