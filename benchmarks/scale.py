@@ -113,7 +113,7 @@ def archive(count: int) -> None:
         print(f"{command[0]}: {timed(photoray(*command, '--table', path)).seconds:.1f} s")
 
     run, real, rows = Run(table, "score"), real_results(), 131_072
-    committer, started = Committer(run, Ledger(None, LINEUP)), time.perf_counter()
+    committer, started = Committer(run, Ledger(None, LINEUP), LINEUP), time.perf_counter()
     with committer:
         for start in range(0, rows, len(real)):
             committer.add(real.set_column(0, "uri", pa.array([f"/new/{start + n}.jpg" for n in range(len(real))])))

@@ -1,7 +1,5 @@
 """An evaluation as one self-contained HTML file."""
 
-import base64
-import io
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +10,7 @@ from ...archive.decoding.decode import decode
 from ...archive.decoding.photo import View
 from ...archive.sources.listing import Listed
 from ...archive.storage import canonical, store_for
+from ..thumbnails import data_url, encode
 from .findings import Findings
 
 _VIEW = View(320)
@@ -26,17 +25,11 @@ def thumbnail(photo: Listed, gaze: np.ndarray | None = None) -> bytes:
     if gaze is not None:
         light = Image.fromarray((40 + 215 * np.sqrt(gaze / gaze.max())).astype(np.uint8)).resize(size)
         image = Image.composite(image, Image.new("RGB", size), light)
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=85)
-    return buffer.getvalue()
-
-
-def _data_url(data: bytes) -> str:
-    return f"data:image/{'png' if data[1:4] == b'PNG' else 'jpeg'};base64,{base64.b64encode(data).decode()}"
+    return encode(image)
 
 
 def write_report(findings: Findings, out: str) -> None:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["data_url"] = _data_url
+    environment.filters["data_url"] = data_url
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(findings=findings)
     store_for(out).write(canonical(out), page.encode())
