@@ -123,6 +123,10 @@ class Copies:
                 finally:
                     BUILDING.release()
 
+    def drop_idle(self) -> None:
+        with BUILDING:
+            self._idle.clear()
+
     def give_back(self, request: ov.InferRequest) -> None:
         self._idle.append(request)
 
@@ -159,12 +163,15 @@ class CpuGraph:
         # Only int8 is fast enough to wait for its weights, and so to gain from batches.
         self._batch_size = runtime.batch_size if runtime.int8 and model.card.kind == "saliency" else 1
         self._copies = {each: _copies(model, runtime, each) for each in _signatures(model, self._batch_size)}
-        self._free_cores = threading.Semaphore(streams)
+        self._free_cores, self._has_batched = threading.Semaphore(streams), False
         _compile(model, runtime, {signature: copies.path for signature, copies in self._copies.items()})
 
     def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]:
         count = len(inputs[0])
         size = self._batch_size if count > self._batch_size // 2 else 1
+        if size > 1 and not self._has_batched:  # a large job has no use for the copies preloaded for lone photos
+            self._has_batched = True
+            self._copies[_signatures(self._model, 1)[0]].drop_idle()
         parts = [self._run([part[start : start + size] for part in inputs], size) for start in range(0, count, size)]
         return parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
 
