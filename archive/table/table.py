@@ -16,8 +16,11 @@ from ..storage import File, Walk, canonical, is_local, patience, store_for
 FORMAT = 1
 KEY = "uri"
 _FORMAT_KEY, _SETTINGS_KEY = "photoray.format", "photoray.settings"
+# A creator that has just lost the race looks for the version that it started from, 0, which never exists.
 _CONFLICT = re.compile(
-    "conflict|preempted|concurrent|contention|incompatible transaction|Dataset already exists", re.IGNORECASE
+    r"conflict|preempted|concurrent|contention|incompatible transaction|Dataset already exists"
+    r"|/(0|18446744073709551615)\.manifest was not found",
+    re.IGNORECASE,
 )
 _OUTAGE = re.compile("error sending request|HTTP error|timed out|SlowDown|status code: 5|body error", re.IGNORECASE)
 Result = TypeVar("Result")
