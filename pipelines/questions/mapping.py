@@ -1,11 +1,11 @@
 """Running one function over blocks of work, as a Ray Data job or in this process."""
 
-import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from ...cluster.blocks import contents_of, number_of, pack
 from ...cluster.session import NONE
 from ...cluster.sizing import lay_out, live_nodes
 
@@ -13,16 +13,12 @@ Block = TypeVar("Block")
 Result = TypeVar("Result")
 
 
-def _packed(number: int, contents: object) -> pa.Table:
-    return pa.table({"number": [number], "payload": pa.array([pickle.dumps(contents)], pa.large_binary())})
-
-
 class _Worker:
     def __init__(self, start: Callable[[], Callable[[Any], Any]]) -> None:
         self._work = start()
 
     def __call__(self, block: pa.Table) -> pa.Table:
-        return _packed(block["number"][0].as_py(), self._work(pickle.loads(block["payload"][0].as_buffer())))
+        return pack(number_of(block), self._work(contents_of(block)))
 
 
 def map_blocks(start: Callable[[], Callable[[Block], Result]], blocks: Sequence[Block], cluster: str) -> list[Result]:
@@ -33,7 +29,7 @@ def map_blocks(start: Callable[[], Callable[[Block], Result]], blocks: Sequence[
 
     pool = lay_out(live_nodes(), "cpu").models
     actors = ray.data.ActorPoolStrategy(min_size=1, max_size=min(len(blocks), pool.most * pool.cores))
-    dataset = ray.data.from_blocks([_packed(*numbered) for numbered in enumerate(blocks)])  # pyright: ignore[reportArgumentType]
+    dataset = ray.data.from_blocks([pack(*numbered) for numbered in enumerate(blocks)])  # pyright: ignore[reportArgumentType]
     done = dataset.map_batches(
         _Worker,  # pyright: ignore[reportArgumentType]
         fn_constructor_args=[start],
@@ -42,4 +38,5 @@ def map_blocks(start: Callable[[], Callable[[Block], Result]], blocks: Sequence[
         batch_format="pyarrow",
         num_cpus=1,
     )
-    return [pickle.loads(row["payload"]) for row in sorted(done.take_all(), key=lambda row: row["number"])]
+    finished: list[Any] = list(done.iter_batches(batch_size=1, batch_format="pyarrow"))
+    return list(map(contents_of, sorted(finished, key=number_of)))

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import pickle
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +14,7 @@ from ray.exceptions import RayError
 from ray.util.metrics import Counter
 
 from ...archive.threads import batched
+from ...cluster.blocks import contents_of, number_of, pack
 from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools
 from ...errors import PhotorayError
 from ...models.runtime.choice import Device, Precision
@@ -33,16 +33,8 @@ _BLOCKS_AT_ONCE = 2
 _MOST_FRUITLESS_ROUNDS = 3
 
 
-def _pack(number: int, contents: list[Any] | PhotorayError) -> pa.Table:
-    return pa.table({"number": [number], "payload": pa.array([pickle.dumps(contents)], pa.large_binary())})
-
-
-def _number(block: pa.Table) -> int:
-    return block["number"][0].as_py()
-
-
 def _unpack(block: pa.Table) -> list[Any]:
-    contents = pickle.loads(block["payload"][0].as_buffer())
+    contents = contents_of(block)
     if isinstance(contents, PhotorayError):
         raise contents
     return contents
@@ -68,11 +60,11 @@ class _Actor(ABC):
         try:
             with self._starting:
                 work = self._started()
-            return _pack(_number(block), self.finish(list(work(_unpack(block)))))
+            return pack(number_of(block), self.finish(list(work(_unpack(block)))))
         except PhotorayError as error:
-            return _pack(_number(block), error)
+            return pack(number_of(block), error)
         except Exception as error:
-            return _pack(_number(block), PhotorayError(f"A Ray worker failed: {error!r}"))
+            return pack(number_of(block), PhotorayError(f"A Ray worker failed: {error!r}"))
 
     def finish(self, results: list[Any]) -> list[Any]:
         for rows in results:
@@ -170,12 +162,12 @@ def score_on_ray(tasks: Iterable[Task], lineup: Lineup, placement: Placement) ->
         for block, number in zip(
             batched(islice(remaining, window), _block_size(layout, lineup)), numbers, strict=False
         ):
-            unfinished[number] = _pack(number, block)
+            unfinished[number] = pack(number, block)
         if not unfinished:
             return
         fruitless_rounds += 1
         for finished in _run(list(unfinished.values()), layout, lineup, placement):
-            if unfinished.pop(_number(finished), None) is not None:
+            if unfinished.pop(number_of(finished), None) is not None:
                 fruitless_rounds = 0
                 yield from _unpack(finished)
         window = min(10 * window, _LARGEST_WINDOW)
