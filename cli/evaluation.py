@@ -36,12 +36,12 @@ def evaluate(
     from ..pipelines.evaluate.report import write_report
     from ..pipelines.evaluate.saliency import evaluate_saliency
     from ..pipelines.evaluate.scores import evaluate_scores
+    from ..pipelines.pages import check_page_name
     from ..pipelines.ratings.fixations import read_fixations
     from ..pipelines.ratings.matching import report_left_out
     from ..pipelines.ratings.ratings import read_ratings
 
-    if not report.lower().endswith((".html", ".htm")):
-        raise UsageError("--report must name an .html file.")
+    check_page_name(report)
     if questions and not (ratings or fixations):
         from ..pipelines.evaluate.answers import evaluate_answerers
 

@@ -1,13 +1,21 @@
 """Options that several commands share."""
 
+import os
 from typing import Annotated, Any, Literal
 
 import typer
+
+from .. import defaults
 
 
 def option(name: str, help: str, **more: Any) -> Any:
     """`--name`, which can also be set as PHOTORAY_NAME."""
     return typer.Option(f"--{name}", envvar=f"PHOTORAY_{name.upper().replace('-', '_')}", help=help, **more)
+
+
+def table_if_any(location: str | None) -> str | None:
+    """For commands that also work without one."""
+    return location or (defaults.TABLE if os.path.isdir(defaults.TABLE) else None)
 
 
 TableOption = Annotated[str, option("table", "The Lance table, a folder or an s3:// URL.")]

@@ -1,6 +1,5 @@
 """`photoray ask` and `photoray dataset`."""
 
-import os
 import shlex
 from dataclasses import asdict
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from .. import defaults
 from ..errors import UsageError
-from .options import AsJson, Cluster, Device, Precision, TableOption, Where, option
+from .options import AsJson, Cluster, Device, Precision, TableOption, Where, option, table_if_any
 from .output import plural, print_json, say
 
 commands = typer.Typer()
@@ -32,8 +31,7 @@ def ask(
     """Answer a question about a photo's aesthetics."""
     from ..pipelines.questions.asker import Asker
 
-    table = table or (defaults.TABLE if os.path.isdir(defaults.TABLE) else None)
-    with Asker(model, table, precision, device) as asker:
+    with Asker(model, table_if_any(table), precision, device) as asker:
         answer = asker.ask(photo, question)
     if as_json:
         print_json(asdict(answer))

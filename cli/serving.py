@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import defaults
-from .options import Device, Precision, option
+from .options import Device, Precision, option, table_if_any
 from .output import note, print_table, say, short
 
 commands = typer.Typer()
@@ -38,7 +38,7 @@ def serve(
     from ..serve.local import serve_here
     from ..serve.settings import Settings
 
-    table = defaults.TABLE if table is None and os.path.isdir(defaults.TABLE) else table
+    table = table_if_any(table)
     settings = Settings(
         table=table,
         model=tuple(model or ()),

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from ..errors import UsageError
 
-# Cores in one actor share a copy of the model; beyond this, its one Python thread starts to limit them.
+# Beyond this, an actor's one Python thread starts to limit its cores.
 MOST_CORES_PER_ACTOR = 8
-_MEMORY_PER_ACTOR = 1 << 30
 _DECODING_CORES_PER_GPU = 64  # an upper bound for the autoscaler; decoding is what limits a GPU
 Pools = Mapping[str, tuple[int, float]]  # by stage: how many actors of its own, and each one's share of a GPU
 
@@ -44,11 +43,18 @@ def live_nodes() -> list[Node]:
     return [Node(node.get("CPU", 0), node.get("GPU", 0), node.get("memory", float("inf"))) for node in resources]
 
 
+def within_memory(nodes: Sequence[Node], memory_per_core: float) -> list[Node]:
+    """The nodes with only the cores that their memory can feed. Beside a GPU, cores only decode and need little."""
+    if any(node.gpus for node in nodes):
+        return list(nodes)
+    return [replace(node, cores=min(node.cores, max(1, node.memory // memory_per_core))) for node in nodes]
+
+
 def _cpu_pool(nodes: Sequence[Node], most: int | None) -> Pool:
     """The actor size that uses most cores, and of those the largest. An empty cluster must scale up first."""
 
     def fits(cores: int) -> int:
-        return sum(int(min(node.cores // cores, max(1, node.memory / _MEMORY_PER_ACTOR))) for node in nodes)
+        return sum(int(node.cores // cores) for node in nodes)
 
     cores = max(range(1, MOST_CORES_PER_ACTOR + 1), key=lambda cores: (fits(cores) * cores, cores)) if fits(1) else 1
     now = max(1, fits(cores))

@@ -6,7 +6,7 @@ ARG TORCH=cpu
 # No virtual environment: KubeRay starts Ray in a login shell, which resets PATH.
 RUN --mount=type=bind,target=/source,rw --mount=type=cache,target=/root/.cache \
     pip install uv==0.14.0 && \
-    uv pip install --system --compile-bytecode --torch-backend "$TORCH" --constraints /source/k8s/constraints.txt /source
+    uv pip install --system --compile-bytecode --torch-backend "$TORCH" --constraints /source/constraints.txt /source
 
 RUN --mount=type=cache,target=/root/.cache photoray fetch /opt/photoray/weights
 # With its statistics off Ray still reports that, unless it has no address to report to.

@@ -126,6 +126,11 @@ class Lineup:
     def fingerprints(self) -> dict[str, str]:
         return {stage: model.fingerprint for stage, model in self.custom.items()}
 
+    @property
+    def memory_per_core(self) -> float:
+        """In bytes, on a CPU, where each core holds its own copy of every model."""
+        return 1.7e9 if self.with_labels else 0.6e9
+
     def model(self, stage: str) -> Model:
         return self.custom.get(stage) or shipped(stage)
 

@@ -12,7 +12,7 @@ from PIL import Image
 from ..archive.sources.listing import Listed, locate
 from ..archive.storage import canonical
 from ..errors import UsageError
-from ..models.runtime.choice import Device, Precision
+from ..models.runtime.choice import Device, Precision, gpu_count
 from .cores import usable_cores
 from .engine import OWN_ROW, Engine, views_of
 from .lineup import Lineup, Location, Locations
@@ -62,9 +62,9 @@ class Scorer:
         depth: Location | None = None,
     ) -> None:
         """`label`, or naming a detector or a depth model, adds the columns of `photoray label`."""
-        cores = cores or usable_cores()
         lineup = model if isinstance(model, Lineup) else Lineup().choosing(model, vocabulary)
         lineup = lineup.labelling(detector, depth) if label or detector or depth else lineup
+        cores = cores or usable_cores(0 if gpu_count(device) else lineup.memory_per_core)
         self._engine = Engine(lineup, precision, device, cores)
         for stage in lineup.pixel_stages:
             self._engine.start(stage)

@@ -19,6 +19,7 @@ from ..errors import PhotorayError, UsageError
 from ..models.encoder.checkpoint import checkpoint_folder
 from ..models.runtime.choice import choose_runtime, gpu_count
 from ..scoring.cores import usable_cores
+from ..scoring.lineup import Lineup, widest_lineup
 from .access import is_loopback
 from .served import ServedScorer, answerers, heavy_models
 from .settings import NODE_ENVIRONMENT, Limits, Settings, Tokens
@@ -86,13 +87,15 @@ def _check_address(host: str, port: int) -> None:
 
 def _fitted(settings: Settings) -> Settings:
     """Sized to this machine: a replica for each GPU, or for each eight cores, started as the load grows."""
-    device, cores = choose_runtime(settings.precision, settings.device).device, usable_cores()
+    settings = settings.model_copy(update={"ask": settings.ask or bool(answerers(settings))})
+    device = choose_runtime(settings.precision, settings.device).device
+    memory_per_core = Lineup().memory_per_core + len(heavy_models(settings)) * widest_lineup().memory_per_core
+    cores = usable_cores(memory_per_core if device == "cpu" else 0)
     replicas = gpu_count(device) or -(-cores // MOST_CORES_PER_ACTOR)
     return settings.model_copy(
         update={
             "table": settings.table and canonical(settings.table),
             "allow": tuple(AllowedUris(settings.allow).prefixes),
-            "ask": settings.ask or bool(answerers(settings)),
             "device": device,
             "cores": max(1, cores // replicas),
             "max_replicas": replicas,

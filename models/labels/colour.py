@@ -5,19 +5,8 @@ from PIL import Image
 
 from .odds import Odds, above, first_that_holds
 
-COLOURS: tuple[str, ...] = (
-    "black",
-    "white",
-    "grey",
-    "red",
-    "orange",
-    "yellow",
-    "green",
-    "blue",
-    "purple",
-    "pink",
-    "brown",
-)
+_NEUTRAL = ("black", "white", "grey")
+COLOURS = (*_NEUTRAL, "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
 _SAMPLE = 24
 _STEPS = np.linspace(-1, 1, _SAMPLE)
 # The edges of a box are mostly background.

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ...archive.threads import batched, map_ahead
 from ...errors import PhotoError
 from ...scoring.cores import usable_cores
 from ...scoring.stages import matrix
 from ..finding.snapshot import Snapshot
+from ..neighbours import linked_sets
 from ..originals import Originals
 from .links import likely_links
 from .pixels import Look
@@ -36,8 +35,7 @@ class Candidates:
         self._twins = _lists(np.stack([firsts[contents], rows], 1)[np.bincount(contents)[contents] > 1])
         links = likely_links(snapshot, firsts)
         self._linked = _lists(np.concatenate([links, links[:, ::-1]]))
-        graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(len(self._uris),) * 2)
-        self._family = connected_components(graph, directed=False)[1]
+        self._family = linked_sets(links, len(self._uris))
         # A family is looked at in one size, that of its largest photo, so that a small copy shows as soft.
         self._sides = np.full(len(self._uris), _SMALLEST_SIDE)
         for name in ("width", "height"):

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...archive.sources.names import is_raw
@@ -12,7 +11,7 @@ from ...archive.threads import batched
 from ...models.encoder.checkpoint import WIDTH
 from ...scoring.stages import matrix
 from ..finding.snapshot import Snapshot
-from .neighbours import close_pairs
+from ..neighbours import close_pairs, unit
 
 # Patch tokens tell one photo from another; the embedding mostly tells what they show.
 _LOOKS, _ALIKE = ("scene_vector", "gaze_vector", "texture_vector"), 0.935
@@ -31,16 +30,11 @@ def likely_links(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
     )
 
 
-def _unit(vectors: pa.ChunkedArray) -> np.ndarray:
-    values = matrix(vectors)
-    return values / np.linalg.norm(values, axis=1, keepdims=True)
-
-
 def _alike(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
     with tempfile.TemporaryFile() as file:
         vectors = np.memmap(file, np.float16, "w+", shape=(len(rows), WIDTH))
         for start in range(0, len(rows), 8192):
-            vectors[start : start + 8192] = _unit(snapshot.take(rows[start : start + 8192], _LOOKS[:1])[0])
+            vectors[start : start + 8192] = matrix(snapshot.take(rows[start : start + 8192], _LOOKS[:1])[0])
         return close_pairs(vectors, _ALIKE)
 
 
@@ -66,7 +60,7 @@ def _at_least(snapshot: Snapshot, pairs: np.ndarray, columns: Sequence[str], lea
     kept = [pairs[:0]]
     for part in map(np.array, batched(pairs[pairs[:, 0].argsort()], 8192)):
         rows, places = np.unique(part, return_inverse=True)
-        vectors = (_unit(column) for column in snapshot.take(rows, columns).columns)
-        cosines = [np.einsum("pd,pd->p", unit[places[:, 0]], unit[places[:, 1]]) for unit in vectors]
+        vectors = (unit(matrix(column)) for column in snapshot.take(rows, columns).columns)
+        cosines = [np.einsum("pd,pd->p", each[places[:, 0]], each[places[:, 1]]) for each in vectors]
         kept.append(part[np.mean(cosines, axis=0) >= least])
     return np.concatenate(kept)

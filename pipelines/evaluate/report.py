@@ -3,14 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 from PIL import Image
 
 from ...archive.decoding.decode import decode
 from ...archive.decoding.photo import View
 from ...archive.sources.listing import Listed
-from ...archive.storage import canonical, store_for
-from ..thumbnails import data_url, encode
+from ..pages import write_page
+from ..thumbnails import encode
 from .findings import Findings
 
 _VIEW = View(320)
@@ -29,7 +28,4 @@ def thumbnail(photo: Listed, gaze: np.ndarray | None = None) -> bytes:
 
 
 def write_report(findings: Findings, out: str) -> None:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["data_url"] = data_url
-    page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(findings=findings)
-    store_for(out).write(canonical(out), page.encode())
+    write_page(Path(__file__).with_name("report.html"), out, findings=findings)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
+from ...archive.sheets import TRUTHS
 from ...archive.table.table import Table
 from ...errors import UsageError
 from ...models.heads import HIGHEST, LOWEST
@@ -19,7 +20,6 @@ from .record import Entry, Value, record
 SCORES = ("aesthetic", "quality")
 WITHDRAW = "model"
 _FLAG_NAMES = [field.name for field in FLAGS]
-_TRUTHS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def understand(column: str, value: Value, classes: dict[str, list[str]]) -> Valu
         if not re.fullmatch(r"\d+(\.\d*)?", typed) or not LOWEST <= float(typed) <= HIGHEST:
             raise UsageError(f"A rating must be a number from 1 to 10, not {value!r}.")
         return float(typed)
-    allowed = _TRUTHS if column in _FLAG_NAMES else {"none": None, "null": None} | named
+    allowed = TRUTHS if column in _FLAG_NAMES else {"none": None, "null": None} | named
     if text not in allowed:
         raise UsageError(f"'{value}' is no class of {column}. Choose one of {', '.join(classes[column])}, or none.")
     return allowed[text]

@@ -6,10 +6,10 @@ import lance
 import numpy as np
 import pyarrow as pa
 
-from ...archive.table.table import plain_reason
 from ...errors import PhotorayError, UsageError
 from ...scoring.label_stages import FLAGS
 from ...scoring.lineup import Lineup
+from ..finding.snapshot import Snapshot
 from ..ratings.splits import deal, families
 from .files import SPLITS
 
@@ -21,14 +21,6 @@ class Chosen:
     photos: pa.Table  # `row` in the table, `uri`, `image_id` counting from 0, and `split`
     embeddings: np.ndarray  # by image id, float16
     dropped: dict[str, int]
-
-
-def _wanted(dataset: lance.LanceDataset, where: str | None) -> np.ndarray:
-    try:
-        wanted = dataset.to_table({"wanted": f"status = 'ok' AND ({where or 'true'}\n)", "ok": "status = 'ok'"})
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
-    return wanted["wanted"].fill_null(False).to_numpy() & wanted["ok"].to_numpy()
 
 
 def _half_precision(dataset: lance.LanceDataset, rows: np.ndarray, name: str) -> np.ndarray:
@@ -43,7 +35,7 @@ def choose_photos(dataset: lance.LanceDataset, lineup: Lineup, where: str | None
     columns = {"uri": "uri", "content_hash": "content_hash"} | {
         f"drop{at}": sql for at, sql in enumerate(reasons.values())
     }
-    state, keep, dropped = dataset.to_table(columns), _wanted(dataset, where), {}
+    state, keep, dropped = dataset.to_table(columns), Snapshot(dataset).matches(where), {}
     for at, reason in enumerate(reasons):
         dropping = keep & state[f"drop{at}"].fill_null(False).to_numpy()
         keep, dropped[reason] = keep & ~dropping, int(dropping.sum())

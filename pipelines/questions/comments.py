@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from ...archive.sheets import PHOTO_COLUMNS, read_sheet
+from ...archive.sheets import PHOTO_COLUMNS, TRUTHS, read_sheet
 from ...archive.storage import canonical
 from ...archive.threads import batched
 from ...errors import PhotorayError
@@ -22,30 +22,8 @@ _CRAFT = re.compile(
     r"\b(compos|crop|fram|angle|perspective|line|curve|symmetr|third|cent(er|re)|background|foreground|colou?r|tone|"
     r"satur|contrast|light|shadow|expos|bright|dark|highlight|focus|sharp|blur|depth|dof|bokeh|detail|textur|mood)"
 )
-_FILLERS = ENGLISH_STOP_WORDS | {
-    "like",
-    "love",
-    "think",
-    "really",
-    "just",
-    "bit",
-    "little",
-    "maybe",
-    "makes",
-    "make",
-    "imo",
-}
-_VERDICTS = {
-    "yes": True,
-    "y": True,
-    "true": True,
-    "1": True,
-    "x": True,
-    "no": False,
-    "n": False,
-    "false": False,
-    "0": False,
-}
+_OPINION_WORDS = "like love think really just bit little maybe makes make imo"
+_FILLERS = ENGLISH_STOP_WORDS | set(_OPINION_WORDS.split())
 
 
 @dataclass(frozen=True)
@@ -73,14 +51,14 @@ def read_review(file: str) -> list[Pair]:
     sheet, pairs = read_sheet(canonical(file), _PHOTO_COLUMNS), []
     places, keep = [sheet.require(name) for name in REVIEW_COLUMNS[:4]], sheet.require("keep")
     for line, cells in sheet.rows:
-        if cells[keep] and cells[keep].lower() not in _VERDICTS:
+        if cells[keep] and cells[keep].lower() not in TRUTHS:
             raise PhotorayError(f"{sheet.uri}, line {line}: 'keep' must be yes, no or empty, not {cells[keep]!r}.")
         photo, sentence, question, answer = (re.sub(r"^'(?=\s*[=+\-@])", "", cells[place]) for place in places)
         if not (question and answer):
             raise PhotorayError(
                 f"{sheet.uri}, line {line}, lacks a question or an answer. Write 'no' under keep instead."
             )
-        pairs.append(Pair(photo, sentence, question, answer, approved=_VERDICTS.get(cells[keep].lower())))
+        pairs.append(Pair(photo, sentence, question, answer, approved=TRUTHS.get(cells[keep].lower())))
     return pairs
 
 

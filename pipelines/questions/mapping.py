@@ -37,6 +37,7 @@ def map_blocks(start: Callable[[], Callable[[Block], Result]], blocks: Sequence[
         batch_size=1,
         batch_format="pyarrow",
         num_cpus=1,
+        max_restarts=0,
     )
     finished: list[Any] = list(done.iter_batches(batch_size=1, batch_format="pyarrow"))
     return list(map(contents_of, sorted(finished, key=number_of)))

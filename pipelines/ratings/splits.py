@@ -1,56 +1,22 @@
 """Dividing photos for training and testing without letting one picture fall on both sides."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...errors import PhotorayError
+from ..neighbours import close_pairs, linked_sets
 
 # The scene vectors of flips, light crops and recompressed copies stay above this cosine, and those of different
 # photos rarely reach it. The embedding tells the two apart far less well.
 _SAME_PICTURE = 0.965
-_CELL = 4000
 _SHARES = {"validation": 0.1, "test": 0.15}
-
-
-def _cells(scenes: np.ndarray) -> list[np.ndarray]:
-    """Overlapping neighbourhoods small enough to compare all their pairs."""
-    if len(scenes) <= 4 * _CELL:
-        return [np.arange(len(scenes))]
-    from sklearn.cluster import MiniBatchKMeans
-
-    count = 2 * len(scenes) // _CELL
-    sample = scenes[:: len(scenes) // 20_000 + 1].astype(np.float32)
-    means = MiniBatchKMeans(count, random_state=0).fit(sample)
-    parts = (means.transform(part.astype(np.float32)) for part in np.array_split(scenes, count))
-    nearest = np.concatenate([part.argpartition(2)[:, :2] for part in parts])
-    return [np.flatnonzero((nearest == cell).any(1)) for cell in range(count)]
 
 
 def families(scenes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A number per photo, shared by near-duplicates and by the members of a named group."""
     named = np.flatnonzero(groups != "")
     _, first, member_of = np.unique(groups[named], return_index=True, return_inverse=True)
-    links = [np.stack([named, named[first][member_of]])]
-    for cell in _cells(scenes):
-        vectors = scenes[cell].astype(np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        for start in range(0, len(cell), 1024):
-            close = np.nonzero(vectors[start : start + 1024] @ vectors[: start + 1024].T >= _SAME_PICTURE)
-            links.append(_spanning(cell[close[0] + start], cell[close[1]], len(groups)))
-    left, right = np.hstack(links)
-    return _components(left, right, len(groups))
-
-
-def _components(left: np.ndarray, right: np.ndarray, count: int) -> np.ndarray:
-    return connected_components(sparse.coo_array((np.ones(len(left), bool), (left, right)), (count, count)), False)[1]
-
-
-def _spanning(left: np.ndarray, right: np.ndarray, count: int) -> np.ndarray:
-    """The same connections in one link per photo, since n copies of a picture would bring n² links."""
-    touched = np.union1d(left, right)
-    _, first, member_of = np.unique(_components(left, right, count)[touched], return_index=True, return_inverse=True)
-    return np.stack([touched, touched[first][member_of]])
+    grouped = np.stack([named, named[first][member_of]], axis=1)
+    return linked_sets(np.concatenate([grouped, close_pairs(scenes, _SAME_PICTURE)]), len(groups))
 
 
 def deal(family: np.ndarray, shares: list[float], seed: int = 0) -> np.ndarray:

@@ -7,16 +7,14 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
-
-from ...archive.storage import canonical, store_for
 from ...archive.table.table import Table
 from ...archive.threads import map_ahead
-from ...errors import PhotoError, UsageError
+from ...errors import PhotoError
 from ...scoring.stages import matrix
 from ..finding.finder import Finder
+from ..pages import check_page_name, write_page
 from ..queries import histogram, percentiles, status
-from ..thumbnails import THUMBNAIL_SIDE, Thumbnails, data_url, encode, heat_map
+from ..thumbnails import THUMBNAIL_SIDE, Thumbnails, encode, heat_map
 
 _SHOWN, _WITH_GAZE = 12, 4
 _SCORES = {"aesthetic": "Appeal", "quality": "Technical quality"}
@@ -31,8 +29,7 @@ class Picture:
 
 def write_report(table: Table, out: str) -> None:
     """Photos go by their file names alone, so that the report does not give away where they are kept."""
-    if not out.lower().endswith((".html", ".htm")):
-        raise UsageError(f"The name {out} must end in .html.")
+    check_page_name(out)
     finder, thumbnails = Finder(table), Thumbnails(table)
 
     def picture(row: Mapping[str, Any]) -> Picture:
@@ -52,9 +49,9 @@ def write_report(table: Table, out: str) -> None:
         if shown.jpeg
     ]
     scores = finder.read(lambda snapshot: {title: snapshot.scores(name) for name, title in _SCORES.items()})
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"data_url": data_url, "count": "{:,}".format}
-    page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
+    write_page(
+        Path(__file__).with_name("report.html"),
+        out,
         name=table.name,
         state=status(table),
         today=date.today(),
@@ -65,4 +62,3 @@ def write_report(table: Table, out: str) -> None:
         disputed=disputed,
         gaze=gaze,
     )
-    store_for(out).write(canonical(out), page.encode())

@@ -15,7 +15,7 @@ from ray.util.metrics import Counter
 
 from ...archive.threads import batched
 from ...cluster.blocks import contents_of, number_of, pack
-from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools
+from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools, within_memory
 from ...errors import PhotorayError
 from ...models.runtime.choice import Device, Precision
 from ...scoring.engine import Engine, join_alike, views_of
@@ -128,8 +128,9 @@ def _block_size(layout: Layout, lineup: Lineup) -> int:
     return _PHOTOS_IN_A_GPU_BLOCK // (4 if lineup.with_labels else 1)  # their pictures are many times the size
 
 
-def _lay_out(placement: Placement) -> Layout:
-    nodes, wishes = live_nodes(), (placement.device, placement.workers, placement.actors_per_gpu)
+def _lay_out(placement: Placement, lineup: Lineup) -> Layout:
+    nodes = live_nodes() if placement.pools else within_memory(live_nodes(), lineup.memory_per_core)
+    wishes = placement.device, placement.workers, placement.actors_per_gpu
     layout = with_pools(nodes, placement.pools, *wishes) if placement.pools else lay_out(nodes, *wishes)
     if not any(node.gpus if layout.models.gpus else node.cores for node in nodes):
         log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.models.gpus else "worker")
@@ -158,7 +159,7 @@ def score_on_ray(tasks: Iterable[Task], lineup: Lineup, placement: Placement) ->
     unfinished: dict[int, pa.Table] = {}
     fruitless_rounds = 0
     while fruitless_rounds < _MOST_FRUITLESS_ROUNDS:
-        layout = _lay_out(placement)
+        layout = _lay_out(placement, lineup)
         for block, number in zip(
             batched(islice(remaining, window), _block_size(layout, lineup)), numbers, strict=False
         ):

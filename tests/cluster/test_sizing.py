@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from photoray.cluster.sizing import Node, Pool, lay_out, with_pools
+from photoray.cluster.sizing import Node, Pool, lay_out, with_pools, within_memory
 from photoray.errors import UsageError
 
 
@@ -18,6 +18,11 @@ from photoray.errors import UsageError
 )
 def test_cpu_actors_fill_the_nodes(nodes, pool):
     assert lay_out(nodes, "auto").models == pool
+
+
+def test_a_node_short_of_memory_leaves_cores_idle():
+    nodes = [Node(0, memory=4e9), Node(16, memory=8e9), Node(4, memory=1e9), Node(2, memory=64e9)]
+    assert [node.cores for node in within_memory(nodes, 1.7e9)] == [0, 4, 1, 2]
 
 
 def test_gpu_actors_are_fed_by_every_core_of_a_mixed_cluster():

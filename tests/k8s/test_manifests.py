@@ -78,7 +78,7 @@ def test_every_cluster_keeps_to_the_rules(overlay):
 
 
 def test_the_image_pins_every_dependency_and_fits_the_manifests():
-    lines = (K8S / "constraints.txt").read_text().splitlines()
+    lines = (K8S.parent / "constraints.txt").read_text().splitlines()
     pins = dict(line.partition(" ")[0].split("==") for line in lines if not line.startswith("#"))
     project = tomllib.loads((K8S.parent / "pyproject.toml").read_text())["project"]
     for needed in map(Requirement, project["dependencies"]):

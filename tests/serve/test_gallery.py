@@ -21,7 +21,8 @@ from servers import FULL, SCORING, bearer, client_of, refusal, served
 
 MARKUP = "<img src=x onerror=alert(1)> & 'co' #1?.jpg"
 VERSIONS = {"model_version": "test", "precision": "test"}
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000  # another test file may be holding both cores
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def application(scorer, table, **models):
@@ -100,6 +101,7 @@ def site(scorer, archive, labelled, tmp_path_factory):
 def page(browser, site):
     """Unlocked. Whatever a test does, the page raises nothing and asks no other host."""
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        context.set_default_timeout(PATIENCE_MS)
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog))
@@ -122,7 +124,7 @@ def test_browsing_filtering_and_going_back(page, site):
     stored = [row for row in Table(str(site[1])).latest().to_table().to_pylist() if row["status"] == "ok"]
     ranked = sorted(stored, key=lambda row: (-row["aesthetic"], row["uri"]))
     expect(page.locator("h1")).to_have_text(f"{len(ranked)} photos")
-    wait_for(lambda: page.locator("#end").scroll_into_view_if_needed() or len(names(page)) == len(ranked), 30)
+    wait_for(lambda: page.locator("#end").scroll_into_view_if_needed() or len(names(page)) == len(ranked))
     assert names(page) == [row["uri"].rpartition("/")[2] for row in ranked]
 
     page.get_by_role("button", name=re.compile("^animal")).click()

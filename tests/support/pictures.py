@@ -28,7 +28,7 @@ def picture(number):
     image, random = sample(SCENES[number % len(SCENES)]), np.random.default_rng(number)
     width, height = (random.uniform(0.3, 0.8, 2) * image.size).astype(int)
     left, top = random.integers(image.width - width), random.integers(image.height - height)
-    return image.crop((left, top, left + width, top + height))
+    return image.crop(tuple(map(int, (left, top, left + width, top + height))))
 
 
 def encoded(image, format="JPEG", **options):

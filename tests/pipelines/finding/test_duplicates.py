@@ -9,8 +9,8 @@ import skimage.data
 from PIL import ExifTags, Image, ImageFilter
 
 import photoray
-from photoray.pipelines.duplicates.neighbours import close_pairs
 from photoray.pipelines.duplicates.pixels import Look, same_picture
+from photoray.pipelines.neighbours import close_pairs
 from photoray.pipelines.originals import Originals
 from pictures import DATA, encoded, needs_data, sample
 
@@ -151,7 +151,7 @@ def test_close_pairs_are_found_across_cells():
     vectors = random.standard_normal((24_000, 48))
     vectors[12_000:13_000] = vectors[:1000] + 0.2 * random.standard_normal((1000, 48))
     vectors[-300:] = vectors[-1]
-    pairs = close_pairs(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 0.9)
+    pairs = close_pairs(vectors, 0.9)
     assert (np.diff(pairs[pairs[:, 0] < 1000]) == 12_000).sum() >= 990
     assert set(pairs[pairs[:, 0] >= 1000].ravel()) == set(range(23_700, 24_000))
     assert len(pairs) < 1000 + 300 * 16 * 4

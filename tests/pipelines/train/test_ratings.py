@@ -119,12 +119,10 @@ def test_flips_copies_and_groups_are_one_family(scorer):
     assert splits.families(scenes, np.array(["", "", "", "x", "x", ""], object)).tolist() == [0, 0, 0, 1, 1, 2]
 
 
-def test_near_duplicates_are_found_among_many_photos(monkeypatch):
-    monkeypatch.setattr(splits, "_CELL", 100)
+def test_any_number_of_copies_are_one_family():
     random = np.random.default_rng(0)
-    vectors = np.tile(random.normal(size=(500, 64)), (2, 1)) + random.normal(0, 0.05, (1000, 64))
-    family = splits.families(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.full(1000, "", object))
-    assert len(set(family)) == 500 and (family[:500] == family[500:]).all()
+    vectors = np.tile(random.normal(size=(5, 64)), (200, 1)) + random.normal(0, 0.05, (1000, 64))
+    assert splits.families(vectors, np.full(1000, "", object)).tolist() == [0, 1, 2, 3, 4] * 200
 
 
 def test_uniformising_caps_full_bins_and_flips_thin_ones():

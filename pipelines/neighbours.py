@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
-from ...archive.threads import map_ahead
-from ...scoring.cores import usable_cores
+from ..archive.threads import map_ahead
+from ..scoring.cores import usable_cores
 
 _ONE_CELL, _CELL, _SAMPLED_PER_CELL, _PROBES = 20_000, 1000, 40, 4
 _BLOCK = 1024
@@ -14,13 +16,13 @@ _MOST_NEIGHBOURS = 16  # enough to connect any number of copies
 
 
 def close_pairs(vectors: np.ndarray, least: float) -> np.ndarray:
-    """Pairs × 2 positions whose cosine is at least `least`. The vectors have unit length and may lie on disk."""
+    """Pairs × 2 positions whose cosine is at least `least`. The vectors may lie on disk."""
 
     def compare(cell: tuple[np.ndarray, np.ndarray]) -> Iterator[np.ndarray]:
         residents, visitors = cell
-        known = vectors[residents].astype(np.float32)
+        known = unit(vectors[residents])
         for block in _blocks(visitors):
-            rows, columns = _best_above(vectors[block].astype(np.float32) @ known.T, least)
+            rows, columns = _best_above(unit(vectors[block]) @ known.T, least)
             yield np.stack([block[rows], residents[columns]], axis=1)
 
     # A cell for each core is quicker than all cores in each product, and far quicker on a busy machine.
@@ -28,6 +30,18 @@ def close_pairs(vectors: np.ndarray, least: float) -> np.ndarray:
         found = map_ahead(lambda cell: list(compare(cell)), _cells(vectors), usable_cores())
         pairs = np.sort(np.concatenate([part for parts in found for part in parts]))
     return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
+
+
+def linked_sets(pairs: np.ndarray, count: int) -> np.ndarray:
+    """A number for each of `count` positions, shared by those that a chain of pairs joins."""
+    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    scaled = vectors.astype(np.float32)
+    scaled /= np.sqrt(np.einsum("nd,nd->n", scaled, scaled))[:, None]
+    return scaled
 
 
 def _blocks(rows: np.ndarray) -> list[np.ndarray]:
@@ -49,13 +63,13 @@ def _cells(vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return
     from sklearn.cluster import KMeans
 
-    sample = vectors[:: _CELL // _SAMPLED_PER_CELL].astype(np.float32)
+    sample = unit(vectors[:: _CELL // _SAMPLED_PER_CELL])
     model = KMeans(len(vectors) // _CELL, init="random", n_init=1, max_iter=10, random_state=0)  # pyright: ignore[reportArgumentType]
     centres = model.fit(sample).cluster_centers_
     offsets = (centres**2).sum(axis=1) / 2
 
     def nearest(block: np.ndarray) -> np.ndarray:
-        distances = offsets - vectors[block].astype(np.float32) @ centres.T
+        distances = offsets - unit(vectors[block]) @ centres.T
         return np.argpartition(distances, range(_PROBES))[:, :_PROBES].copy()
 
     visits = np.concatenate(list(map_ahead(nearest, _blocks(everyone), usable_cores()))).ravel()
