@@ -21,7 +21,8 @@ PHOTO_COLUMNS = (
 )
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 FORMULA_START = r"^([\t\r]|\s*[=+\-@])"
-TRUTHS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
+TRUTHS: dict[str, bool] = {word: word in _YES for word in _YES + _NO}
 _HEADER_WITHIN = 50
 Row = tuple[int, list[str]]
 

@@ -6,7 +6,7 @@ from PIL import Image
 from .odds import Odds, above, first_that_holds
 
 _NEUTRAL = ("black", "white", "grey")
-COLOURS = (*_NEUTRAL, "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
+COLOURS: tuple[str, ...] = (*_NEUTRAL, "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
 _SAMPLE = 24
 _STEPS = np.linspace(-1, 1, _SAMPLE)
 # The edges of a box are mostly background.
