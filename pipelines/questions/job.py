@@ -4,8 +4,9 @@ import contextlib
 import functools
 import random
 from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -27,11 +28,12 @@ from .adjusting import Sieve, adjust_confidence
 from .choosing import Chosen, choose_photos
 from .files import QUESTION, REPORT_FILE, SPLITS, QuestionSet
 from .from_labels import LabelQuestions, confidences_in, question_row
-from .mapping import map_blocks
 from .topics import decided, stepped
 
 REVIEW_FILE = "review.csv"
 _PHOTOS_IN_A_BLOCK, _COMMENTS_IN_A_BLOCK, _PHOTOS_FOR_LEVELS = 512, 128, 50_000
+Block = TypeVar("Block")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def build_questions(
     report: dict[str, Any] = {"table": table.uri, "switches": asdict(switches)}
     with contextlib.nullcontext() if cluster == NONE else connected(cluster, usable_cores()):
         from_comments = _ask_comments(table, chosen, comments, cluster, folder, report) if comments else []
-        photos, parts = zip(*map_blocks(lambda: asking, blocks, cluster), strict=True)
+        photos, parts = zip(*_map_blocks(lambda: asking, blocks, cluster), strict=True)
     questions = pa.concat_tables([*parts, pa.Table.from_pylist(from_comments, QUESTION)])
 
     sieve = Sieve(questions)
@@ -108,6 +110,15 @@ def build_questions(
     return built
 
 
+def _map_blocks(start: Callable[[], Callable[[Block], Result]], blocks: Sequence[Block], cluster: str) -> list[Result]:
+    """`start` runs once in each worker, and gives the function. Results are in the order of the blocks."""
+    if cluster == NONE or not blocks:
+        return list(map(start(), blocks)) if blocks else []
+    from .on_ray import map_on_ray
+
+    return map_on_ray(start, blocks)
+
+
 def _count(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
     counts = {entry["values"]: entry["counts"] for entry in values.value_counts().to_pylist()}
     return {name: counts[name] for name in sorted(counts, key=lambda n: SPLITS.index(n) if n in SPLITS else -counts[n])}
@@ -127,7 +138,7 @@ def _ask_comments(
         commenting.read_review(source.review) if source.review else [],
     )
     start = functools.partial(commenting.CommentModels, None if source.review else source.writer)
-    results = map_blocks(start, list(batched(comments, _COMMENTS_IN_A_BLOCK)), cluster)
+    results = _map_blocks(start, list(batched(comments, _COMMENTS_IN_A_BLOCK)), cluster)
     pairs = commenting.with_relevance(
         pairs + [pair for _, own in results for pair in own], [text for _, text in comments]
     )
