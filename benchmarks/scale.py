@@ -49,7 +49,9 @@ def synthetic_table(
     schema = pa.schema(field for field in LINEUP.schema if with_vectors or not pa.types.is_nested(field.type))
     table.create(schema)
     schema = table.latest().schema
-    real = real.select([name for name in real.column_names if name in schema.names])
+    real = pa.table(
+        {f.name: real[f.name] if f.name in real.column_names else pa.nulls(len(real), f.type) for f in schema}
+    )
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in batched(photos, 16_384):

@@ -60,7 +60,7 @@ def evaluate(
         print_json(findings.records())
     else:
         print_findings(findings)
-    note(f"Intervals, tests and examples are in {report}")
+    note(f"The full report is in {report}")
 
 
 def print_findings(findings: "Findings") -> None:

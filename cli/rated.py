@@ -7,6 +7,7 @@ from ..errors import UsageError
 from .options import option
 
 if TYPE_CHECKING:
+    from ..archive.table.table import Table
     from ..pipelines.ratings.ratings import RatingsFile
 
 RATINGS_HELP = "CSV, TSV, Parquet or AVA.txt: a mean per photo, vote counts, or a row per vote."
@@ -19,7 +20,7 @@ Splits = Annotated[str | None, option("splits", "A file with columns file and sp
 
 
 def ratings_file(
-    path: str, photos: str, scale: str | None, column: str | None, group: str | None, splits: str | None
+    path: str, photos: "str | Table", scale: str | None, column: str | None, group: str | None, splits: str | None
 ) -> "RatingsFile":
     from ..pipelines.ratings.ratings import RatingsFile
 

@@ -164,6 +164,11 @@ def _report_listing(summary: "Summary") -> None:
         say(f"Found {plural(summary.listed, 'photo')}{f'; skipped {skipped}' if skipped else ''}.")
 
 
+def _removal(verb: str, summary: "Summary") -> list[str]:
+    names = [name for name in summary.columns_removed if not name.startswith("fingerprint_")]
+    return [f"{verb} the columns {', '.join(names)}."] if names else []
+
+
 def _report_plan(summary: "Summary") -> None:
     _report_listing(summary)
     reasons = _counts([(count, reason) for reason, count in summary.planned.items()])
@@ -174,14 +179,14 @@ def _report_plan(summary: "Summary") -> None:
         (summary.missing, "mark {} missing, or moved where the same bytes turn up"),
     ]
     lines = [f"Would {step.format(plural(count, 'photo'))}." for count, step in steps if count]
-    say("\n".join(lines) or "Nothing to do.")
+    say("\n".join(lines + _removal("Would remove", summary)) or "Nothing to do.")
 
 
 def _report_run(summary: "Summary") -> None:
     _report_listing(summary)
     done = _counts(
         [
-            (summary.scored, "scored"),
+            (summary.scored, "labelled" if summary.command == "label" else "scored"),
             (summary.reused, "recognised by content"),
             (summary.relabeled, "relabeled"),
             (summary.amended, "updated"),
@@ -190,7 +195,8 @@ def _report_run(summary: "Summary") -> None:
             (summary.failed, "failed"),
         ]
     )
-    say(f"{done}, in {summary.seconds:.1f} s." if done else "Nothing to do: the table is up to date.")
+    lines = [f"{done}, in {summary.seconds:.1f} s."] * bool(done) + _removal("Removed", summary)
+    say("\n".join(lines) or "Nothing to do: the table is up to date.")
     for reason, count in summary.errors.most_common(_REASONS_SHOWN):
         say(f"  {count:,} × {reason} ({short(summary.error_examples[reason])}{' and others' if count > 1 else ''})")
     for stage, count in summary.stage_errors.items():

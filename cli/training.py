@@ -93,7 +93,7 @@ def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
         say(f"{verdict.ratings} ratings are too few to trust these figures. About 300 work well.")
     say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of test pairs with a spoiled copy.")
     command = shlex.join(["photoray", "relabel", "--model", out, *(["--table", table] if table else [])])
-    say(f"\nSaved in {out}. Next: {command}")
+    say(f"\nSaved in {out}. {'Next' if verdict.is_better else 'To use it all the same'}: {command}")
 
 
 @train.command("quality", help="Fit the technical quality head to your ratings.")
@@ -126,10 +126,11 @@ def rated(
         raise UsageError("Recipes train aesthetics and saliency networks only.")
     if not recipe and (saliency or backbone or from_scratch or epochs):
         raise UsageError("--saliency, --backbone, --from-scratch and --epochs need a --recipe.")
-    if bool(ratings) != bool(photos) or not (ratings or (table and not recipe)):
-        raise UsageError("Give --ratings with --photos, or for heads a --table in which people have rated photos.")
-    file = ratings_file(ratings, photos, scale, rating_column, group, splits) if ratings and photos else None
-    destination, stored = _destination(out, resume, overwrite), _table(table)
+    stored = _table(table)
+    if not (place := photos or stored) or (not ratings and (photos or recipe)):
+        raise UsageError("Give --ratings with --photos or --table, or for heads a --table in which people have rated.")
+    file = ratings_file(ratings, place, scale, rating_column, group, splits) if ratings else None
+    destination = _destination(out, resume, overwrite)
     if not (recipe and file):
         from ..pipelines.ratings.ratings import read_ratings
         from ..pipelines.train.taste import ratings_in, train_taste
@@ -214,7 +215,7 @@ def paper(
     with _runner(cluster, workers, device) as runner:
         findings = run_paper(file, gazes, _table(table), recipes, changes, destination, runner)
     print_findings(findings)
-    note(f"Intervals, tests and examples are in {out}/report.html")
+    note(f"The full report is in {out}/report.html")
 
 
 @train.command()

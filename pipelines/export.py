@@ -15,7 +15,8 @@ from ..archive.sheets import FORMULA_START
 from ..archive.storage import canonical, store_for
 from ..archive.table.table import Table
 from ..errors import UsageError
-from .queries import matching, visible_columns
+from ..scoring.schema import visible_columns
+from .queries import matching
 
 Batches = Iterable[pa.RecordBatch]
 

@@ -5,45 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..archive.table.history import restore_points
 from ..archive.table.table import Table, plain_reason
-from ..errors import PhotorayError, UsageError
-from ..scoring.schema import FIXED, HAS_RESULTS, is_bookkeeping
+from ..errors import PhotorayError
+from ..models.model import Model
+from ..scoring.lineup import SHIPPED
+from ..scoring.schema import HAS_RESULTS
+from .conditions import scanner
 from .remembered import remembered_lineup
 from .runs import recent_summaries
 
 _PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)
 _BIN_EDGES = np.arange(1, 10.5, 0.5)
-
-
-def visible_columns(schema: pa.Schema, with_arrays: bool = False) -> list[str]:
-    """The arrays are the vectors and the saliency map."""
-    shown = (field for field in schema if with_arrays or not pa.types.is_fixed_size_list(field.type))
-    return [field.name for field in shown if not is_bookkeeping(field.name)]
-
-
-def label_columns(schema: pa.Schema) -> list[str]:
-    texts = (name for name in visible_columns(schema) if schema.field(name).type == pa.string())
-    return [name for name in texts if name not in FIXED.names and not name.endswith("_error")]
-
-
-def scanner(
-    dataset: lance.LanceDataset, columns: Sequence[str], where: str | None, also: str | None = None, **options: Any
-) -> lance.LanceScanner:
-    """`where` is the user's SQL, and `also` a condition of ours."""
-    # Without the brackets Lance would ignore whatever follows the first complete condition.
-    condition = " AND ".join(f"({part}\n)" for part in (where, also) if part) or None
-    if where:
-        try:
-            dataset.scanner(["uri"], condition).explain_plan()
-        except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot use --where {where!r}: {plain_reason(error)}") from error
-    return dataset.scanner(list(columns), condition, batch_readahead=2, io_buffer_size=256 << 20, **options)
 
 
 def matching(
@@ -94,10 +71,16 @@ class Status:
     percentiles: dict[str, dict[int, float]]
     histograms: dict[str, dict[float, int]]
     runtimes: dict[str, int]
-    models: dict[str, str]  # by stage: "shipped", or a custom model's fingerprint
+    models: dict[str, str]  # by stage: "shipped", a published model's name, or a custom one's fingerprint
     stale: dict[str, int]
     restore_points: list[str]
     last_run: dict[str, Any] | None
+
+
+def _model_name(model: Model | None) -> str:
+    if model is None:
+        return SHIPPED
+    return model.card.pretrained.name if model.card.pretrained else model.fingerprint
 
 
 def status(table: Table) -> Status:
@@ -122,7 +105,7 @@ def status(table: Table) -> Status:
         percentiles={name: percentiles(values) for name, values in scored.items() if len(values)},
         histograms={name: histogram(values) for name, values in scored.items() if len(values)},
         runtimes=dict(tallies["runtime"].most_common()),
-        models={stage.name: lineup.fingerprints.get(stage.name, "shipped") for stage in lineup.stages},
+        models={stage.name: _model_name(lineup.custom.get(stage.name)) for stage in lineup.stages},
         stale=stale_rows(table),
         restore_points=list(restore_points(table)),
         last_run=last[0].model_dump(mode="json") if last else None,

@@ -17,4 +17,8 @@ def remember(table: Table, lineup: Lineup, previous: Lineup) -> None:
     for model in lineup.custom.values():
         save_model(model, _folder(table, model.fingerprint))
     table.save_settings({"models": lineup.fingerprints})
-    table.drop_columns([name for name in previous.whole.schema.names if name not in lineup.whole.schema.names])
+    table.drop_columns(withdrawn_columns(lineup, previous))
+
+
+def withdrawn_columns(lineup: Lineup, previous: Lineup) -> list[str]:
+    return [name for name in previous.whole.schema.names if name not in lineup.whole.schema.names]

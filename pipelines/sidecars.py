@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -14,9 +14,10 @@ from ..archive.storage import store_for
 from ..archive.table.table import Table
 from ..archive.threads import map_ahead
 from ..errors import PhotoError
+from ..scoring.schema import label_columns
 from .finding.snapshot import Snapshot
 from .people import own_ratings
-from .queries import label_columns, matching
+from .queries import matching
 
 WRITTEN, CURRENT = "written", "up to date"
 _OWN_SIDECAR, _OWN_METADATA = "with a sidecar of your own", "with your own rating or keywords inside"
@@ -55,7 +56,9 @@ def write_sidecars(table: Table, stars: bool = False, where: str | None = None, 
     def write(row: Mapping[str, Any]) -> str:
         keywords = [(name, row[name]) for name in labels if row[name]]
         keywords += [("objects", found["name"]) for found in row.get("objects") or []]
-        return _place(row["uri"], _packet(keywords, stars_of(row) if stars else None), dry_run)
+        return _place(
+            row["uri"], lambda starred: _packet(keywords, stars_of(row) if stars or starred else None), dry_run
+        )
 
     rows = (row for batch in matching(table, snapshot.columns, ["ok"], where) for row in batch.to_pylist())
     return map_ahead(write, rows, threads=8)
@@ -80,7 +83,8 @@ def _sealed(xmp: bytes) -> bytes:
     return xmp + f"<!-- photoray {xxhash.xxh3_64_hexdigest(xmp)} -->\n".encode()
 
 
-def _place(uri: str, packet: bytes, dry_run: bool) -> str:
+def _place(uri: str, packet_for: Callable[[bool], bytes], dry_run: bool) -> str:
+    """`packet_for` is told whether the sidecar has stars already, which it then keeps up."""
     store, stem = store_for(uri), re.sub(r"\.[^./]*$", "", uri)
     # darktable and digiKam look for PHOTO.CR3.xmp; Lightroom for PHOTO.xmp, and only beside a camera's own RAW format.
     wanted = [f"{uri}.xmp", *[f"{stem}.xmp"] * (is_raw(uri) and not uri.lower().endswith(".dng"))]
@@ -90,6 +94,7 @@ def _place(uri: str, packet: bytes, dry_run: bool) -> str:
         present = {name: store.read(name) for name in names if store.stat(name)}
         if any(data != _sealed(data.rpartition(b"<!-- photoray ")[0]) for data in present.values()):
             return _OWN_SIDECAR
+        packet = packet_for(any(b"xmp:Rating" in data for data in present.values()))
         outdated = [name for name in wanted if present.get(name) != packet]
         if outdated and _RATED_OR_TAGGED.search(store.read(uri, 0, _HEAD_BYTES)):
             return _OWN_METADATA

@@ -36,3 +36,14 @@ HAS_RESULTS = "fingerprint_encoder IS NOT NULL"
 
 def is_bookkeeping(name: str) -> bool:
     return name.startswith("fingerprint_") or any(field.name == name for field in BOOKKEEPING)
+
+
+def visible_columns(schema: pa.Schema, with_arrays: bool = False) -> list[str]:
+    """The arrays are the vectors and the saliency map."""
+    shown = (field for field in schema if with_arrays or not pa.types.is_fixed_size_list(field.type))
+    return [field.name for field in shown if not is_bookkeeping(field.name)]
+
+
+def label_columns(schema: pa.Schema) -> list[str]:
+    texts = (name for name in visible_columns(schema) if schema.field(name).type == pa.string())
+    return [name for name in texts if name not in FIXED.names and not name.endswith("_error")]

@@ -9,8 +9,9 @@ from starlette.concurrency import run_in_threadpool
 
 from ..pipelines.finding.finder import LONGEST_TEXT, Finder
 from ..pipelines.remembered import remembered_lineup
+from ..scoring.schema import visible_columns
 from .inference import Score, WithEmbedding, reply
-from .schemas import Photo, Photos, is_vector
+from .schemas import Photo, Photos
 from .served import version_of
 from .submissions import Submission, Submissions, Uri, documented_body
 from .uris import AllowedUris
@@ -38,7 +39,7 @@ def browsing_routes(finder: Finder, score: Score, uris: AllowedUris) -> APIRoute
     def photo(uri: RowUri, embedding: WithEmbedding = False) -> Response:
         """A photo's stored row, whatever its status."""
         row = finder.lookup(uri)
-        shown = [field.name for field in row.schema if not is_vector(field.type)] + ["embedding"] * embedding
+        shown = visible_columns(row.schema) + ["embedding"] * embedding
         return reply(Photo(**row.select(shown).to_pylist()[0], **versions(row)))
 
     @router.get("/top", response_model=Photos)

@@ -31,14 +31,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _LAST_ANSWERS_SECONDS = 1  # for the proxy to pass them on
 # One machine needs less of Ray's bookkeeping, which would take a tenth of a core from the models.
-_QUIETER = {
-    "RAY_DEDUP_LOGS": "0",
+_LIGHTER = {
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
     "RAY_enable_metrics_collection": "0",
     "RAY_raylet_report_resources_period_milliseconds": "1000",
     "RAY_task_events_report_interval_ms": "0",
 }
+_PLAIN_LOGS = {"RAY_DEDUP_LOGS": "0", "RAY_COLOR_PREFIX": "0", "PYTHONWARNINGS": "ignore"}
 
 
 def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], None]) -> None:
@@ -52,11 +52,12 @@ def serve_here(settings: Settings, host: str, port: int, announce: Callable[[], 
     # The models take turns on the same cores, so Ray is told of enough for each.
     cores = settings.cores * settings.max_replicas * (1 + len(heavy_models(settings)))
     log.info("Starting. A model's first start on this machine takes a minute or two, to compile it.")
-    with mock.patch.dict(os.environ, NODE_ENVIRONMENT | _QUIETER), own_cluster(cores):
+    with mock.patch.dict(os.environ, NODE_ENVIRONMENT | _LIGHTER | _PLAIN_LOGS), own_cluster(cores):
         from ray import serve
 
         from .application import LOGGING, build
 
+        logging.getLogger("ray.serve").setLevel(logging.WARNING)
         serve.start(http_options={"host": host, "port": port}, logging_config=LOGGING)
         try:
             replicas = serve.run(build(dict(settings)), name="photoray")

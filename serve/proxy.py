@@ -3,12 +3,14 @@
 Every request to a node passes through, refused or not, which also makes this the place to count and log them.
 """
 
+import logging
 import re
 import time
 import uuid
 from urllib.parse import quote
 
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
+from ray.serve.exceptions import RequestCancelledError
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.responses import JSONResponse, Response
@@ -29,12 +31,18 @@ _in_flight = Gauge("photoray_requests_in_flight", "Requests being answered")
 
 def middleware() -> list[Middleware]:
     """Innermost first."""
+    logging.getLogger("asyncio").addFilter(_is_no_cancellation)
     return [
         Middleware(Limiter, Limits.from_environment()),
         Middleware(OwnPages),
         Middleware(Access, Tokens.from_environment()),
         Middleware(Recorder),
     ]
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Serve leaves a traceback for each request that times out before a replica takes it, as a probe does at start."""
+    return not (record.exc_info and isinstance(record.exc_info[1], RequestCancelledError))
 
 
 class OwnPages:

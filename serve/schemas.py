@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, create_model
 
 from ..pipelines.questions.asker import Candidate
 from ..scoring.lineup import Lineup, widest_lineup
-from ..scoring.schema import is_bookkeeping
+from ..scoring.schema import visible_columns
 from .problems import Problem
 from .submissions import Uri
 
@@ -64,13 +64,9 @@ def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
             ),
         )
         for column in lineup.schema
-        if not is_bookkeeping(column.name) and (column.name == "embedding" or not is_vector(column.type))
+        if column.name in (*visible_columns(lineup.schema), "embedding")
     }
     return create_model(name, __base__=(*bases, _Open), **fields)
-
-
-def is_vector(kind: pa.DataType) -> bool:
-    return pa.types.is_fixed_size_list(kind)
 
 
 Scored = _record("Scored", Lineup(), Versioned)

@@ -17,6 +17,8 @@ def read_manifest(uri: str) -> Iterator[tuple[str, str | None]]:
     for location, own_id in _entries(uri):
         if "\0" in location or "\n" in location:
             raise PhotorayError(f"{uri} lists {location[:80]!r}, which cannot be a file's name.")
+        if "/" not in location:  # written on Windows
+            location = location.replace("\\", "/")
         absolute = "://" in location or location.startswith(("/", "~"))
         yield canonical(location if absolute else f"{folder}/{location.removeprefix('./')}"), own_id
 

@@ -1,10 +1,12 @@
 """Finding the SigLIP 2 checkpoint, and its dimensions."""
 
+import logging
 import os
 from pathlib import Path
 
 from ...errors import PhotorayError
 
+log = logging.getLogger(__name__)
 REPOSITORY = "timm/ViT-B-16-SigLIP2-256"
 WEIGHTS_FILE = "open_clip_model.safetensors"
 SIDE = 256  # of the input, in pixels
@@ -31,8 +33,12 @@ def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(REPOSITORY, name)
+    if isinstance(cached, str):
+        return Path(cached)
+    if name == WEIGHTS_FILE:
+        log.info("Downloading the encoder, 1.5 GB, once.")
     try:
-        return Path(cached if isinstance(cached, str) else hf_hub_download(REPOSITORY, name))
+        return Path(hf_hub_download(REPOSITORY, name))
     except Exception as error:  # the hub's client raises from several unrelated families
         raise PhotorayError(
             f"Cannot download {REPOSITORY} from Hugging Face ({type(error).__name__}). "

@@ -15,8 +15,8 @@ from ...archive.table.table import Table
 from ...errors import UsageError
 from ...models.encoder.checkpoint import WIDTH
 from ...scoring.lineup import Location
+from ...scoring.schema import visible_columns
 from ...scoring.stages import matrix
-from ..queries import visible_columns
 from .nearest import focus_for, nearest, times
 from .ranking import best
 from .snapshot import Snapshot

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...archive.table.index import roughly_nearest
 from ...scoring.stages import matrix
-from ..queries import scanner
+from ..conditions import scanner
 from .snapshot import ROW, Snapshot
 
 _SHORTLIST, _DEEPEST = 300, 20_000

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import NotInTableError
-from ..queries import label_columns, scanner, visible_columns
+from ...scoring.schema import label_columns, visible_columns
+from ..conditions import scanner
 
 ROW = "_rowoffset"
 

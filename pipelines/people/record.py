@@ -68,6 +68,13 @@ class Record:
         return self._said
 
 
+def everything_said(table: Table) -> set[tuple[str, str, Value]]:
+    """Each content hash, column and value, whether or not it still holds."""
+    side = _side(table)
+    rows = side.attempt(lambda dataset: dataset.to_table()).to_pylist() if side.exists() else []
+    return {(row["content_hash"], row["column"], json.loads(row["value"])) for row in rows if row["value"]}
+
+
 def own_ratings(table: Table, column: str = "aesthetic") -> dict[str, float]:
     """People's ratings, 1–10, by content hash."""
     values = ((content_hash, about.get(column)) for content_hash, about in Record(table).latest().items())

@@ -10,6 +10,7 @@ import numpy as np
 from ...archive.sheets import read_sheet
 from ...archive.sources.listing import Listed
 from ...archive.storage import canonical
+from ...archive.table.table import Table
 from ...errors import PhotorayError
 from ...models.heads import HIGHEST, LOWEST
 from .matching import LeftOut, PhotoFinder
@@ -25,7 +26,7 @@ class RatingsFile:
     """Where the ratings and photos are, and what to override in reading them."""
 
     path: str
-    photos: str
+    photos: str | Table  # a source, or the table that has their rows
     scale: Scale | None = None
     column: str | None = None
     group: str | None = None
@@ -83,7 +84,10 @@ class _Tally:
 
 
 def read_ratings(file: RatingsFile, likely_scale: Scale | None = None) -> Ratings:
-    uri, finder = canonical(file.path), PhotoFinder.of(file.photos)
+    uri, place = canonical(file.path), file.photos
+    finder, place = (
+        (PhotoFinder.of(place), place) if isinstance(place, str) else (PhotoFinder.in_table(place), place.uri)
+    )
     found, left_out = finder.find_all(entry.name for entry in read_entries(uri, file.column, file.group))
     tallies: dict[Listed, _Tally] = defaultdict(_Tally)
     values, tops, counted = Counter[float](), set[float](), False
@@ -96,7 +100,7 @@ def read_ratings(file: RatingsFile, likely_scale: Scale | None = None) -> Rating
             counted = entry.counts is not None
     if not tallies:
         example = f", such as {next(iter(left_out))}," if left_out else ""
-        raise PhotorayError(f"None of the rated photos in {uri}{example} is in {file.photos}.")
+        raise PhotorayError(f"None of the rated photos in {uri}{example} is in {place}.")
     if len(tops) > 1:
         raise PhotorayError(f"{uri} mixes ratings out of {min(tops):g} and out of {max(tops):g}. Use one scale.")
     left_out |= {name: "has no rating" for name, photo in found.items() if photo not in tallies}

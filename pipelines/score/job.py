@@ -16,7 +16,7 @@ from ...errors import UsageError
 from ...models.runtime.choice import Device, Precision, check_options
 from ...scoring.lineup import Lineup, Location, Locations, as_list
 from ..people.overlay import enforce
-from ..remembered import remembered_lineup
+from ..remembered import remembered_lineup, withdrawn_columns
 from ..runs import Run, running
 from .backlog import Backlog
 from .commit import Committer
@@ -124,6 +124,7 @@ def _preview(table: Table, source: Locations, lineup: Lineup, retry_errors: bool
     run, exists = Run(table, "relabel" if source is None else "score"), table.exists()
     summary = run.summary
     summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, lineup.whole.heads) if exists else 0
+    summary.columns_removed = withdrawn_columns(lineup, remembered_lineup(table))
     if source is not None:
         planner, ledger = (
             _planner(run, source, retry_errors, may_write=False),

@@ -8,7 +8,7 @@ from ...scoring.lineup import Lineup
 from ...scoring.stages import HeadStage
 from ..people.overlay import MODEL_SAID, enforce, overlay
 from ..people.record import Record
-from ..remembered import remember
+from ..remembered import remember, withdrawn_columns
 from ..runs import Run
 
 
@@ -46,6 +46,7 @@ def adopt(run: Run, lineup: Lineup, previous: Lineup) -> None:
     if lineup.fingerprints != previous.fingerprints:
         run.will_write()
         remember(table, lineup, previous)
+        run.summary.columns_removed = withdrawn_columns(lineup, previous)
     table.add_columns(whole.schema)
     if stale := count_stale_heads(table, whole.heads):
         for needs in dict.fromkeys(_needs(head) for head in whole.heads):

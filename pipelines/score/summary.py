@@ -33,6 +33,7 @@ class Summary(BaseModel):
     errors: Counter[str] = Counter()  # by reason
     stage_errors: Counter[str] = Counter()  # photos that lack one stage's results, by stage
     relabeled: int = 0
+    columns_removed: list[str] = []  # of label sets and models that were withdrawn
     amended: int = 0  # back from missing, or given a new id
     missing: int = 0
     moved: int = 0

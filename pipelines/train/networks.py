@@ -90,7 +90,9 @@ def _train(
     checkpoints = out.start(recipe, task.start.fingerprint, train, validation)
     with runner.session():
         decoded = decoded_on_ray if runner.on_ray else decoded_arrays
-        log.info("Decoding %d photos for training and %d for validation.", len(train), len(validation))
+        log.info(
+            "Decoding %d pictures, flips included, for training and %d for validation.", len(train), len(validation)
+        )
         state = runner.run(
             Job(task, recipe.schedule, decoded(train, recipe.side), decoded(validation, recipe.side), checkpoints)
         )

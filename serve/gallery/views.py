@@ -9,8 +9,9 @@ from ...errors import UsageError
 from ...pipelines.finding.finder import MOST_RESULTS, Finder
 from ...pipelines.finding.snapshot import Snapshot
 from ...pipelines.people import choices
-from ...pipelines.queries import histogram, label_columns
+from ...pipelines.queries import histogram
 from ...pipelines.thumbnails import data_url, encode, heat_map
+from ...scoring.schema import label_columns
 from ...scoring.stages import matrix
 
 _SCORES = ("aesthetic", "quality")

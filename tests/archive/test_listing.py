@@ -114,6 +114,7 @@ MANIFESTS = {
     "lines.jsonl": "\n".join(
         json.dumps({"uri": f"photos/00{n}.jpg", "id": i}) for n, i in enumerate(["007", "x"])
     ).encode(),
+    "windows.csv": b"id,path\r\n007,photos\\000.jpg\r\nx,.\\photos\\001.jpg\r\n",
     "table.parquet": None,
 }
 

@@ -40,7 +40,7 @@ def test_sidecars_carry_keywords_and_stars_that_exiftool_reads(photos, table, tm
 
     rate(scored, f"{photos}/001.NEF", 5)
     assert Counter(write_sidecars(scored, stars=True)) == {WRITTEN: 4}
-    assert Counter(write_sidecars(scored, stars=True)) == {CURRENT: 4}
+    assert Counter(write_sidecars(scored, stars=True)) == Counter(write_sidecars(scored)) == {CURRENT: 4}
     report = subprocess.check_output([program("exiftool"), "-json", "-validate", "-XMP:all", "-ext", "xmp", photos])
     read = {Path(tags["SourceFile"]).name: tags for tags in json.loads(report)}
     assert {tags["Validate"] for tags in read.values()} == {"OK"}

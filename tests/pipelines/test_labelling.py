@@ -33,6 +33,8 @@ def test_objects_and_flags_on_real_photos(labelled):
     assert found["chelsea.png"]["tone"] == "warm" and found["camera.png"]["tone"] == "monochrome"
     assert found["hubble_deep_field.png"]["light"] == "low key"
     np.testing.assert_allclose(found["sideways.jpg"]["main_box"], found["chelsea.png"]["main_box"], atol=15)
+    with_cup = photoray.Finder(labelled[1]).top(30, where="any_match(objects, o -> o.name = 'cup')")["uri"].to_pylist()
+    assert found["coffee.png"]["uri"] in with_cup and found["rocket.png"]["uri"] not in with_cup
     flagged = {"has_text": "watermarked.jpg", "has_border": "bordered.jpg", "extreme_aspect": "panorama.jpg"}
     for flag, photo in flagged.items():
         assert found[photo][flag] and found[photo]["status"] == "ok"

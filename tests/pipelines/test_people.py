@@ -102,12 +102,32 @@ def test_a_faulty_sheet_records_nothing(scored, table, tmp_path):
 def test_of_an_export_only_the_edited_cells_count(scored, table, tmp_path):
     export(scored, str(out := tmp_path / "all.csv"))
     lines = list(csv.DictReader(out.open()))
-    lines[0]["genre"] = "underwater"
+    lines = [line | {"rating": ""} for line in sorted(lines, key=lambda line: line["uri"])]
+    lines[0] |= {"genre": "underwater", "rating": "2"}
+    lines[1] |= {"subject": "", "aesthetic": "1"}
     with out.open("w") as file:
         writer = csv.DictWriter(file, lines[0])
         writer.writeheader()
         writer.writerows(lines)
-    assert "Recorded 1 correction." in command("correct", out, "--table", table).stdout
+    run = command("correct", out, "--table", table)
+    assert "Recorded 2 corrections." in run.stdout and "1 cleared" in run.stderr and "1 scores" in run.stderr
+
+
+def test_an_older_export_undoes_no_correction_made_since(scored, photos, table, tmp_path):
+    cat = str(photos / "001.jpg")
+    export(scored, by_model := str(tmp_path / "by-model.csv"))
+    correct(scored, [Correction(cat, "subject", "floral")])
+    export(scored, corrected := str(tmp_path / "corrected.csv"))
+    correct(scored, [Correction(cat, "subject", "portrait"), Correction(cat, "aesthetic", 1)])
+    assert review(scored, by_model).recorded == 0
+    with pytest.raises(PhotorayError, match="has been changed since"):
+        review(scored, corrected)
+    assert (rows(table)["001.jpg"]["subject"], rows(table)["001.jpg"]["aesthetic"]) == ("portrait", 1)
+
+
+def test_every_wrong_line_is_named(scored, tmp_path):
+    with pytest.raises(PhotorayError, match=r"(?s)line 2: 'dog'.*line 4: 'lost.jpg'"):
+        review(scored, sheet(tmp_path, "file,subject\n001.jpg,dog\n002.jpg,floral\nlost.jpg,floral\n"))
 
 
 def test_thresholds_move_only_on_both_kinds_of_evidence():

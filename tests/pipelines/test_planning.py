@@ -136,7 +136,7 @@ def test_a_vocabulary_adds_columns_that_later_runs_keep_filling(table, tmp_path)
         "a cup of coffee",
         "a cat",
     ]
-    photoray.relabel(table, vocabulary="shipped")
+    assert "thing" in photoray.relabel(table, vocabulary="shipped").columns_removed
     assert "thing" not in rows(table)["001.jpg"]
 
 

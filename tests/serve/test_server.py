@@ -70,7 +70,7 @@ def test_requests_are_logged_by_id_and_counted(server):
     made = server.post("/v1/ask", headers=bearer("wrong") | {"X-Request-ID": "no spaces"}).headers["x-request-id"]
     wait_for(lambda: any("GET /nowhere 404" in line and "id=mine-1" in line for line in server.log))
     wait_for(lambda: any("POST /v1/ask 401" in line and f"id={made}" in line for line in server.log))
-    assert " " not in made and "secret" not in "".join(server.log)
+    assert " " not in made and not any(part in "".join(server.log) for part in ("secret", "\x1b", "Deprecat"))
     metrics = server.get("/metrics", headers=bearer(SCORING)).text
     assert 'photoray_requests_total{code="401",route="/v1/ask"} 1.0' in metrics
     refusal(server.get("/metrics", headers=bearer("wrong")), 401)

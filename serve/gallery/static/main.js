@@ -55,8 +55,10 @@ const archive = await get("archive").catch((error) => {
   $("end").textContent = error.message;
   throw error;
 });
-$("archive-name").textContent = archive.name;
-document.title = `${archive.name} · photoray`;
+if (archive.name !== "photoray") {
+  $("archive-name").textContent = archive.name;
+  document.title = `${archive.name} · photoray`;
+}
 $("show-keys").onclick = PAGE_KEYS["?"];
 buildFilters(archive);
 setUpPhoto(archive);

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from PIL import ImageOps
 
 from photoray.archive.sources.listing import Listed
+from photoray.archive.table.table import Table
 from photoray.errors import PhotorayError
 from photoray.pipelines.ratings import splits
 from photoray.pipelines.ratings.fixations import read_fixations
@@ -39,6 +40,12 @@ def test_every_layout_gives_the_same_ratings(photos, layout):
     ratings = read(photos, SAME_RATINGS[layout])
     assert (ratings.scale, ratings.left_out) == ((1, 5), {})
     assert (ratings.mean.tolist(), ratings.spread.tolist()) == ([2.125, 8.875], [1.125, 1.125])
+
+
+def test_a_table_can_stand_in_for_the_folder(archive, tmp_path):
+    (tmp_path / "r.csv").write_text(SAME_RATINGS["european"])
+    ratings = read_ratings(RatingsFile(str(tmp_path / "r.csv"), Table(str(archive[1]))))
+    assert list(ratings.photos) == list(read_ratings(RatingsFile(str(tmp_path / "r.csv"), str(archive[0]))).photos)
 
 
 def test_parquet_and_any_scale(photos, tmp_path):
