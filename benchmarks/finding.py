@@ -148,12 +148,34 @@ def gallery(client: httpx2.Client) -> None:
 
 
 def commands(_: int) -> None:
-    for table in (with_copies("train")[0], TABLE):
-        uri = Finder(table).top(1)["uri"][0].as_py()
-        listings = [["search", "a dog"], ["similar", uri], ["top"], ["top", "--diverse"], ["top", "--per", "folder"]]
-        for command in [*listings, ["status"], ["report", SCRATCH / "report.html"]]:
+    """Every command that works from the table. The last few change it, and leave it one row short."""
+    photos, sheet, vocabulary = originals("train"), SCRATCH / "sheet.csv", SCRATCH / "seasons.yaml"
+    sheet.write_text("file,rating\n" + "".join(f"{photo.resolve()},{1 + n % 10}\n" for n, photo in enumerate(photos)))
+    vocabulary.write_text("season: [spring, summer, autumn, winter]")
+    for table in (shutil.copytree(with_copies("train")[0], fresh("small.lance")), TABLE):
+        uri = Finder(table).top(1, worst=True)["uri"][0].as_py()
+        for command in (
+            ["search", "a dog"],
+            ["similar", uri],
+            ["top"],
+            ["top", "--diverse"],
+            ["top", "--per", "folder"],
+            ["status"],
+            ["report", SCRATCH / "report.html"],
+            *(["export", SCRATCH / f"export.{kind}"] for kind in ("csv", "jsonl", "parquet")),
+            ["xmp", "--dry-run"],
+            ["ask", photos[0], "How is this lit?"],
+            ["train", "aesthetics", "--ratings", sheet, "--out", fresh("taste")],
+            ["correct", sheet],
+            ["relabel", "--vocabulary", vocabulary],
+            ["rollback"],
+            ["forget", uri],
+        ):
             usage = timed(photoray(*command, "--table", table))
-            print(f"{table.name}, {' '.join(map(str, command))}: {usage.seconds:.1f} s, {usage.peak_mb:.0f} MB")
+            words = " ".join(Path(word).name for word in map(str, command[:3]))
+            print(f"{table.name}, {words}: {usage.seconds:.1f} s, {usage.peak_mb:.0f} MB", flush=True)
+        for export in SCRATCH.glob("export.*"):
+            export.unlink()
 
 
 def duplicates(_: int) -> None:

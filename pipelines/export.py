@@ -27,7 +27,9 @@ def to_json(value: object, indent: int | None = None) -> str:
 
 def _parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
     texts = [field.name for field in schema if pa.types.is_string(field.type)]
-    with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=texts) as writer:
+    # Finding the least and greatest number of the vectors would take half the time, and serve no reader.
+    scalars = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=texts, write_statistics=scalars) as writer:
         for batch in batches:
             writer.write_batch(batch)
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -12,7 +13,7 @@ import xxhash
 from ..archive.sources.names import is_raw
 from ..archive.storage import store_for
 from ..archive.table.table import Table
-from ..archive.threads import map_ahead
+from ..archive.threads import batched, map_ahead
 from ..errors import PhotoError
 from ..scoring.schema import label_columns
 from .finding.snapshot import Snapshot
@@ -23,9 +24,10 @@ WRITTEN, CURRENT = "written", "up to date"
 _OWN_SIDECAR, _OWN_METADATA = "with a sidecar of your own", "with your own rating or keywords inside"
 _NO_FILE = "gone, unreadable or inside a tar file"
 _STARS_FROM = (20, 50, 80, 95)  # the percentiles of the archive at which two to five stars start
-_HEAD_BYTES = 1 << 19
+_HEAD_BYTES, _AT_ONCE = 1 << 19, 64
 _RATED_OR_TAGGED = re.compile(
-    rb"""(?:xmp|xap):Rating\s*(?:=\s*["']|>)\s*(?:-|[1-5])|<dc:subject>\s*<rdf:Bag>\s*<rdf:li"""
+    # One fixed first byte lets the search skip through the pixels.
+    rb""":(?:(?<=xmp:|xap:)Rating\s*(?:=\s*["']|>)\s*(?:-|[1-5])|(?<=<dc:)subject>\s*<rdf:Bag>\s*<rdf:li)"""
 )
 _NOT_IN_KEYWORDS = re.compile(r"[\x00-\x1f\ufffe\uffff|/]")
 _PACKET = """<?xml version="1.0" encoding="UTF-8"?>
@@ -60,8 +62,9 @@ def write_sidecars(table: Table, stars: bool = False, where: str | None = None, 
             row["uri"], lambda starred: _packet(keywords, stars_of(row) if stars or starred else None), dry_run
         )
 
-    rows = (row for batch in matching(table, snapshot.columns, ["ok"], where) for row in batch.to_pylist())
-    return map_ahead(write, rows, threads=8)
+    columns = ["uri", "status", "content_hash", "aesthetic", *labels, *{"objects"} & {*snapshot.columns}]
+    rows = (row for batch in matching(table, columns, ["ok"], where) for row in batch.to_pylist())
+    return chain.from_iterable(map_ahead(lambda part: list(map(write, part)), batched(rows, _AT_ONCE), threads=8))
 
 
 def _packet(labels: list[tuple[str, str]], stars: int | None) -> bytes:
