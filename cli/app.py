@@ -12,6 +12,7 @@ import typer
 from ..errors import PhotorayError, UsageError
 from . import evaluation, finding, labelling, questions, reading, scoring, serving, training
 from .output import note, show_own_logs_only
+from .startup import lighten
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in (scoring, labelling, reading, finding, questions, training, evaluation, serving):
@@ -62,6 +63,7 @@ def main() -> None:
         os.environ.setdefault(name, value)
     warnings.simplefilter("ignore")
     show_own_logs_only()
+    lighten()
     status = _run()
     with contextlib.suppress(BrokenPipeError):
         sys.stdout.flush()

@@ -10,6 +10,7 @@ from .. import defaults
 from ..errors import PhotorayError, UsageError
 from .options import AsJson, Cluster, Device, DryRun, Models, Precision, TableOption, Vocabulary, option
 from .output import note, plural, print_json, progress, say, short
+from .startup import without_pandas
 
 if TYPE_CHECKING:
     from ..pipelines.score.summary import Summary
@@ -52,8 +53,9 @@ def score(
         raise UsageError("--detector, --depth and --pool are for `photoray label`.")
     pools = dict(map(_pool, pool or []))
     _preloading = None if dry_run or chosen_cluster(cluster) not in (None, NONE) else preload_encoder(precision, device)
-    from ..pipelines.score import job
-    from ..pipelines.score.summary import MostPhotosFailedError
+    with without_pandas():
+        from ..pipelines.score import job
+        from ..pipelines.score.summary import MostPhotosFailedError
 
     try:
         with progress("photos") as update:
