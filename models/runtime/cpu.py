@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -92,28 +92,35 @@ def _run_compiler(model: Model, runtime: Runtime, paths: dict[Signature, Path]) 
         raise PhotorayError(f"Cannot prepare the model: {reason}")
 
 
+class _Copy(NamedTuple):
+    blob: ov.Tensor  # OpenVINO reads the weights from this mapping for as long as the request lives
+    request: ov.InferRequest
+
+
 class Copies:
     """The loaded copies of one compiled graph. A new one is made when all are busy."""
 
     def __init__(self, path: Path, runtime: Runtime) -> None:
         self.path, self._runtime = path, runtime
-        self._idle: list[ov.InferRequest] = []
-        self._count = 0
+        self._idle: list[_Copy] = []
+        self._blob: ov.Tensor | None = None
+        self._made, self._wanted_early, self.was_used = 0, 0, False
 
-    def _import(self) -> ov.InferRequest:
-        if not self._count:  # OpenVINO reads the weights from this mapping for as long as a copy lives
-            self._blob = ov.Tensor(np.memmap(self.path, mode="c"), shared_memory=True)
-        compiled = core().import_model(self._blob, "CPU", settings(self._runtime))
-        self._count += 1
-        return compiled.create_infer_request()
+    def _import(self) -> _Copy:
+        blob = ov.Tensor(np.memmap(self.path, mode="c"), shared_memory=True) if self._blob is None else self._blob
+        compiled = core().import_model(blob, "CPU", settings(self._runtime))
+        self._blob, self._made = blob, self._made + 1
+        return _Copy(blob, compiled.create_infer_request())
 
     def prepare(self, count: int) -> None:
+        self._wanted_early = count
         for _ in range(count):
             with BUILDING:
-                if self._count < count:
+                if self._made < self._wanted_early:
                     self._idle.append(self._import())
 
-    def take(self) -> ov.InferRequest:
+    def take(self) -> _Copy:
+        self.was_used = True
         while True:
             with contextlib.suppress(IndexError):
                 return self._idle.pop()
@@ -123,12 +130,15 @@ class Copies:
                 finally:
                     BUILDING.release()
 
-    def drop_idle(self) -> None:
-        with BUILDING:
-            self._idle.clear()
+    def drop_if_unused(self) -> None:
+        if self._wanted_early and not self.was_used:
+            self._wanted_early = 0
+            with BUILDING:
+                self._idle.clear()
+                self._blob = None
 
-    def give_back(self, request: ov.InferRequest) -> None:
-        self._idle.append(request)
+    def give_back(self, copy: _Copy) -> None:
+        self._idle.append(copy)
 
 
 _loaded: weakref.WeakValueDictionary[Path, Copies] = weakref.WeakValueDictionary()
@@ -163,32 +173,39 @@ class CpuGraph:
         # Only int8 is fast enough to wait for its weights, and so to gain from batches.
         self._batch_size = runtime.batch_size if runtime.int8 and model.card.kind == "saliency" else 1
         self._copies = {each: _copies(model, runtime, each) for each in _signatures(model, self._batch_size)}
-        self._free_cores, self._has_batched = threading.Semaphore(streams), False
+        self._free_cores, self._was_full = threading.Semaphore(streams), False
         _compile(model, runtime, {signature: copies.path for signature, copies in self._copies.items()})
 
     def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]:
         count = len(inputs[0])
-        size = self._batch_size if count > self._batch_size // 2 else 1
-        if size > 1 and not self._has_batched:  # a large job has no use for the copies preloaded for lone photos
-            self._has_batched = True
-            self._copies[_signatures(self._model, 1)[0]].drop_idle()
+        size = self._size_for(count)
         parts = [self._run([part[start : start + size] for part in inputs], size) for start in range(0, count, size)]
         return parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
+
+    def _size_for(self, count: int) -> int:
+        """A large job keeps to batches, even for its last few photos, and so never holds both graphs."""
+        if self._batch_size == 1:
+            return 1
+        lone, is_full = self._copies[_signatures(self._model, 1)[0]], count > self._batch_size // 2
+        is_tail, self._was_full = self._was_full and not lone.was_used, is_full
+        if is_full:
+            lone.drop_if_unused()
+        return self._batch_size if is_full or is_tail else 1
 
     @contextlib.contextmanager
     def _request(self, signature: Signature) -> Iterator[ov.InferRequest]:
         copies = self._copies[signature]
         with self._free_cores:
             try:
-                request = copies.take()
+                copy = copies.take()
             except (RuntimeError, ValueError, OSError):  # the cache was damaged or cleared
                 copies.path.unlink(missing_ok=True)
                 _compile(self._model, self._runtime, {signature: copies.path})
-                request = copies.take()
-            yield request
+                copy = copies.take()
+            yield copy.request
             if self._model.card.pretrained:  # each of its shapes would keep hundreds of megabytes of scratch
-                request.get_compiled_model().release_memory()
-            copies.give_back(request)
+                copy.request.get_compiled_model().release_memory()
+            copies.give_back(copy)
 
     def _run(self, inputs: list[np.ndarray], size: int) -> dict[str, np.ndarray]:
         padded = [np.resize(part, (size, *part.shape[1:])) for part in inputs]
