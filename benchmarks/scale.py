@@ -18,6 +18,7 @@ from measure import machine, photoray, timed, verdict
 from photoray import Scorer
 from photoray.archive.sources.listing import Listed, Source
 from photoray.archive.sources.shards import ShardIndex
+from photoray.archive.table.index import refresh_index
 from photoray.archive.table.table import Table
 from photoray.archive.threads import batched
 from photoray.models.model import Model, shipped
@@ -101,6 +102,7 @@ def archive(count: int) -> None:
     job.wait()
 
     table = synthetic_table(fresh("archive.lance"), Source(str(folder)).photos(), with_vectors=True)
+    refresh_index(table)  # as the run that scored them would have
     idle = timed(photoray("score", folder, "--table", path))
     assert "Nothing to do" in idle.output
     verdict("A run with nothing to do", idle.seconds, 15, " s", at_most=True)

@@ -1,5 +1,6 @@
 """The commands that write to the table."""
 
+import os
 import re
 import shlex
 from typing import TYPE_CHECKING, Annotated
@@ -52,7 +53,9 @@ def score(
     if not labelling and (detector or depth or pool):
         raise UsageError("--detector, --depth and --pool are for `photoray label`.")
     pools = dict(map(_pool, pool or []))
-    _preloading = None if dry_run or chosen_cluster(cluster) not in (None, NONE) else preload_encoder(precision, device)
+    # Only a new table is sure to have work for the model.
+    is_new, is_here = "://" not in table and not os.path.exists(table), chosen_cluster(cluster) in (None, NONE)
+    _preloading = preload_encoder(precision, device) if is_new and is_here and not dry_run else None
     with without_pandas():
         from ..pipelines.score import job
         from ..pipelines.score.summary import MostPhotosFailedError
