@@ -153,7 +153,7 @@ def commands(_: int) -> None:
     sheet.write_text("file,rating\n" + "".join(f"{photo.resolve()},{1 + n % 10}\n" for n, photo in enumerate(photos)))
     vocabulary.write_text("season: [spring, summer, autumn, winter]")
     for table in (shutil.copytree(with_copies("train")[0], fresh("small.lance")), TABLE):
-        uri = Finder(table).top(1, worst=True)["uri"][0].as_py()
+        uri = Finder(table).top(1, where="uri LIKE '%/copies-train/%'")["uri"][0].as_py()
         for command in (
             ["search", "a dog"],
             ["similar", uri],
