@@ -18,11 +18,13 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for module in (scoring, labelling, reading, finding, questions, training, evaluation, serving):
     app.add_typer(module.commands)
 
-_QUIET = {
+_LIBRARY_SETTINGS = {
     "LANCE_LOG": "critical,off",
     "TRANSFORMERS_VERBOSITY": "error",
     "HF_HUB_VERBOSITY": "error",
     "TORCH_CPP_LOG_LEVEL": "ERROR",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints a stack for an ordinary SIGTERM
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # a straggling thread would start a cluster of Ray's own design
 }
 
 
@@ -59,7 +61,7 @@ def _run() -> int:
 
 
 def main() -> None:
-    for name, value in _QUIET.items():
+    for name, value in _LIBRARY_SETTINGS.items():
         os.environ.setdefault(name, value)
     warnings.simplefilter("ignore")
     show_own_logs_only()

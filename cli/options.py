@@ -15,7 +15,7 @@ def option(name: str, help: str, **more: Any) -> Any:
 
 def table_if_any(location: str | None) -> str | None:
     """For commands that also work without one."""
-    return location or (defaults.TABLE if os.path.isdir(defaults.TABLE) else None)
+    return defaults.TABLE if location is None and os.path.isdir(defaults.TABLE) else location
 
 
 TableOption = Annotated[str, option("table", "The Lance table, a folder or an s3:// URL.")]

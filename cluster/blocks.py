@@ -4,6 +4,8 @@ import functools
 import logging
 import pickle
 import threading
+import time
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -11,13 +13,15 @@ from typing import Any
 import pyarrow as pa
 import ray.data
 from ray.data import Dataset
+from ray.data._internal.execution.streaming_executor import StreamingExecutor
 from ray.exceptions import RayError
 
 from ..errors import PhotorayError
 from .sizing import Pool
 
 log = logging.getLogger(__name__)
-_MOST_FRUITLESS_ROUNDS = 3
+_MOST_FRUITLESS_ROUNDS, _CLOSING_SECONDS = 3, 20
+Route = Callable[[Dataset], Dataset]  # leads the blocks `through` their actors
 
 
 def _pack(number: int, contents: object) -> pa.Table:
@@ -82,25 +86,45 @@ def through(dataset: Dataset, actor: type[Actor], pool: Pool, *arguments: object
     )
 
 
-def finish_all(pieces: Iterable[object], route: Callable[[Dataset], Dataset]) -> Iterator[tuple[int, Any]]:
-    """Each piece's position and result, in no fixed order. `route` leads the blocks `through` their actors."""
-    unfinished, fruitless_rounds = {number: _pack(number, piece) for number, piece in enumerate(pieces)}, 0
-    while unfinished:
-        if (fruitless_rounds := fruitless_rounds + 1) > _MOST_FRUITLESS_ROUNDS:
-            raise PhotorayError(
-                "Ray's actors keep dying. Check that every node has photoray installed, and enough memory."
-            )
-        for block in _round(list(unfinished.values()), route):
-            if unfinished.pop(_number(block), None) is not None:
-                fruitless_rounds = 0
-                yield _number(block), _unpack(block)
+class Flow:
+    """One job's blocks. If another thread reads it, close it before Ray is shut down under that thread."""
 
+    def __init__(self) -> None:
+        self._name, self._in_ray, self._closed = f"photoray-{uuid.uuid4().hex[:8]}", threading.Lock(), False
 
-def _round(blocks: list[pa.Table], route: Callable[[Dataset], Dataset]) -> Iterator[pa.Table]:
-    """Leaves out the blocks of any actor that dies."""
-    dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
-    dataset.context.max_errored_blocks = -1
-    try:
-        yield from route(dataset).iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0)
-    except RayError as error:
-        log.warning("Ray lost some work, which will be run again: %s", str(error).strip().splitlines()[-1])
+    def finish_all(self, pieces: Iterable[object], route: Route) -> Iterator[tuple[int, Any]]:
+        """Each piece's position and result, in no fixed order."""
+        unfinished, fruitless_rounds = {number: _pack(number, piece) for number, piece in enumerate(pieces)}, 0
+        while unfinished:
+            if (fruitless_rounds := fruitless_rounds + 1) > _MOST_FRUITLESS_ROUNDS:
+                raise PhotorayError(
+                    "Ray's actors keep dying. Check that every node has photoray installed, and enough memory."
+                )
+            for block in self._round(list(unfinished.values()), route):
+                if unfinished.pop(_number(block), None) is not None:
+                    fruitless_rounds = 0
+                    yield _number(block), _unpack(block)
+
+    def _round(self, blocks: list[pa.Table], route: Route) -> Iterator[pa.Table]:
+        """Leaves out the blocks of any actor that dies."""
+        with self._in_ray:
+            if self._closed:
+                raise PhotorayError("The job was stopped.")
+            dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
+            dataset.context.max_errored_blocks = -1
+            dataset = route(dataset)
+            dataset.set_name(self._name)
+            try:
+                yield from dataset.iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0)
+            except RayError as error:
+                if not self._closed:
+                    log.warning("Ray lost some work, which will be run again: %s", str(error).strip().splitlines()[-1])
+
+    def close(self) -> None:
+        self._closed, deadline = True, time.monotonic() + _CLOSING_SECONDS
+        while self._in_ray.locked() and time.monotonic() < deadline:
+            # A data set does not know its executor until the first block is done.
+            for thread in threading.enumerate():
+                if isinstance(thread, StreamingExecutor) and self._name in thread.name:
+                    thread.shutdown(force=True)
+            time.sleep(0.02)

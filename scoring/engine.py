@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import TypeVar
 
@@ -75,7 +75,7 @@ class Engine:
                 self._started[stage.name] = stage.start(self.runtime, self._cores)
             return self._started[stage.name]
 
-    def run(self, photos: Iterable[Loaded], count: int | None = None) -> Iterator[pa.Table]:
+    def run(self, photos: Iterable[Loaded], count: int | None = None) -> Generator[pa.Table]:
         """Results in about the order given. A known small `count` is spread over the cores photo by photo."""
         return self._in_batches(self.run_batch, photos, count)
 
@@ -95,7 +95,7 @@ class Engine:
 
     def _in_batches(
         self, work: Callable[[list[Loaded]], list[Item]], photos: Iterable[Loaded], count: int | None
-    ) -> Iterator[Item]:
+    ) -> Generator[Item]:
         streams, size = self.runtime.streams(self._cores), self.runtime.batch_size
         if count is not None and self.runtime.device == "cpu" and count < 4 * size * streams:
             size = 1

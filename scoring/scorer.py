@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -86,7 +86,7 @@ class Scorer:
         numbered = [replace(item, task=replace(item.task, row=position)) for position, item in enumerate(photos)]
         return self._in_order(self._engine.run_batch(numbered))
 
-    def run(self, tasks: Iterable[Task], count: int | None = None) -> Iterator[pa.Table]:
+    def run(self, tasks: Iterable[Task], count: int | None = None) -> Generator[pa.Table]:
         """The jobs' way in: results as Arrow tables, in no fixed order."""
         return self._engine.run(self._loader.load(tasks), count)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...cluster.blocks import Actor, finish_all, through
+from ...cluster.blocks import Actor, Flow, through
 from ...cluster.sizing import Pool, lay_out, live_nodes, within_memory
 
 _MEMORY_PER_WORKER = 2e9  # of one that holds the models for comments
@@ -21,5 +21,5 @@ class AskAbout(Actor):
 def map_on_ray(start: Callable[[], Callable[[Any], Any]], blocks: Sequence[Any]) -> list[Any]:
     cores = lay_out(within_memory(live_nodes(), _MEMORY_PER_WORKER), "cpu").models
     pool = Pool(1, min(len(blocks), cores.most * cores.cores), 1, cores=1)
-    results = dict(finish_all(blocks, lambda dataset: through(dataset, AskAbout, pool, start)))
+    results = dict(Flow().finish_all(blocks, lambda dataset: through(dataset, AskAbout, pool, start)))
     return [results[position] for position in range(len(blocks))]

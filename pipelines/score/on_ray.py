@@ -1,7 +1,7 @@
 """The Ray Data runner. Blocks carry tasks and results; photos are read inside the actors, never by the driver."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -10,7 +10,7 @@ from ray.data import Dataset
 from ray.util.metrics import Counter
 
 from ...archive.threads import batched
-from ...cluster.blocks import Actor, finish_all, through
+from ...cluster.blocks import Actor, Flow, through
 from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools, within_memory
 from ...models.runtime.choice import Device, Precision
 from ...scoring.engine import Engine, join_alike, views_of
@@ -105,12 +105,12 @@ def _route(dataset: Dataset, lineup: Lineup, placement: Placement) -> Dataset:
     return dataset
 
 
-def score_on_ray(tasks: Iterable[Task], lineup: Lineup, placement: Placement) -> Iterator[pa.Table]:
+def score_on_ray(flow: Flow, tasks: Iterable[Task], lineup: Lineup, placement: Placement) -> Generator[pa.Table]:
     remaining, window = iter(tasks), _FIRST_WINDOW
     for first in remaining:
         pieces = batched(
             chain([first], islice(remaining, window - 1)), _block_size(_lay_out(lineup, placement), lineup)
         )
-        for _, results in finish_all(pieces, lambda dataset: _route(dataset, lineup, placement)):
+        for _, results in flow.finish_all(pieces, lambda dataset: _route(dataset, lineup, placement)):
             yield from results
         window = min(10 * window, _LARGEST_WINDOW)

@@ -69,16 +69,17 @@ def results_of(
             scorer = stack.enter_context(Scorer(lineup, None, placement.precision, placement.device, placement.workers))
             results = scorer.run(backlog, count)
         else:
+            from ...cluster.blocks import Flow
             from .on_ray import score_on_ray
 
             if cluster == LOCAL:
                 choose_runtime(placement.precision, placement.device)  # Ray would wait for a GPU that cannot come
             stack.enter_context(connected(cluster, usable_cores()))
-            results = score_on_ray(backlog, lineup, placement)
+            results = score_on_ray(stack.enter_context(contextlib.closing(Flow())), backlog, lineup, placement)
         yield stack.enter_context(contextlib.closing(_ticking(results)))
 
 
-def _ticking(results: Iterator[pa.Table]) -> Generator[pa.Table | None]:
+def _ticking(results: Generator[pa.Table]) -> Generator[pa.Table | None]:
     arrived: queue.Queue[pa.Table | BaseException] = queue.Queue(1024)
     abandoned = threading.Event()
 
@@ -87,7 +88,7 @@ def _ticking(results: Iterator[pa.Table]) -> Generator[pa.Table | None]:
             for rows in results:
                 arrived.put(rows)
                 if abandoned.is_set():
-                    return
+                    return results.close()
             arrived.put(StopIteration())
         except BaseException as error:
             arrived.put(error)

@@ -1,6 +1,5 @@
 """photoray on Ray clusters: its own, and ones that it joins."""
 
-import contextlib
 import json
 import os
 import urllib.request
@@ -11,11 +10,13 @@ import pytest
 
 from programs import (
     WATCH_NETWORK,
+    children,
     finish,
     photoray,
     results,
     row_count,
     start,
+    titled,
     wait_for,
     wait_for_rows,
     with_startup_code,
@@ -25,16 +26,13 @@ from s3_servers import free_port
 pytestmark = pytest.mark.slow
 
 
-def hosts(raylet, actor):
-    with contextlib.suppress(psutil.Error):
-        return any(actor in " ".join(worker.cmdline()) for worker in raylet.children())
-
-
 @pytest.fixture
 def cluster():
     from ray.cluster_utils import Cluster
 
-    nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False})
+    # An actor of a short job may not live until Ray's usual report of its metrics.
+    head = {"num_cpus": 0, "include_dashboard": False, "_system_config": {"metrics_report_interval_ms": 1000}}
+    nodes = Cluster(initialize_head=True, head_node_args=head)
     yield nodes
     nodes.shutdown()
 
@@ -80,8 +78,7 @@ def test_gpu_actors_land_on_the_gpu_node_and_decoders_on_the_cpu_node(cluster, a
     nodes = {"DecodePhotos": cluster.add_node(num_cpus=1), "RunModels": cluster.add_node(num_cpus=0, num_gpus=1)}
     job = start("score", archive[0] / "00*", "--table", table, "--cluster", cluster.address, "--actors-per-gpu", 1)
     for actor, node in nodes.items():
-        raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-        wait_for(partial(hosts, raylet, actor))
+        wait_for(partial(children, node.all_processes["raylet"][0].process.pid, titled(actor)))
     finish(job)
     assert len(results(table)) == 10 and results(table).items() <= results(archive[1]).items()
 

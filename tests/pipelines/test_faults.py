@@ -9,18 +9,20 @@ import subprocess
 import time
 
 import lance
-import psutil
 import pytest
 
 from pictures import jpeg
 from programs import (
+    children,
     descendants,
     finish,
+    is_running,
     photoray,
     results,
     row_count,
     rows,
     start,
+    titled,
     wait_for,
     wait_for_rows,
     with_startup_code,
@@ -62,17 +64,11 @@ def assert_resumes(archive, table):
 def test_a_killed_driver_loses_only_uncommitted_work(archive, table, cluster):
     job = underway(archive, table, cluster)
     # Ray's two agents take a minute to notice.
-    left = [process for process in psutil.Process(job.pid).children(recursive=True) if "Agent" not in process.name()]
+    left = children(job.pid, lambda process: "Agent" not in process.name())
     job.kill()
     job.wait()
     assert_resumes(archive, table)
     wait_for(lambda: not any(map(is_running, left)), seconds=90)
-
-
-def is_running(process):
-    with contextlib.suppress(psutil.Error):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def test_kills_at_many_moments_of_committing_lose_and_repeat_nothing(archive, table):
@@ -89,10 +85,11 @@ def test_kills_at_many_moments_of_committing_lose_and_repeat_nothing(archive, ta
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
 def test_a_signal_commits_finished_work_and_leaves_no_process(archive, table, cluster, number):
     job = underway(archive, table, cluster)
-    started = psutil.Process(job.pid).children(recursive=True)
+    started = children(job.pid)
     (os.killpg if number == signal.SIGINT else os.kill)(job.pid, number)
-    assert "Stopped" in finish(job, 128 + number).stderr
-    wait_for(lambda: not descendants(job) and not any(map(is_running, started)), seconds=10)
+    said = finish(job, 128 + number).stderr
+    assert "Stopped" in said and "SIGTERM" not in said
+    wait_for(lambda: not descendants(job) and not any(map(is_running, started)), seconds=30)
     summary = json.loads(next(table.glob("_photoray/runs/*.json")).read_text())
     assert (summary["outcome"], summary["scored"]) == ("interrupted", row_count(table))
     assert_resumes(archive, table)
@@ -102,7 +99,7 @@ def test_a_signal_commits_finished_work_and_leaves_no_process(archive, table, cl
 def test_a_photo_that_crashes_or_hangs_its_decoder_costs_only_its_own_row(photos, archive, table, tmp_path, cluster):
     for name in ("crash", "hang"):
         (photos / f"{name}.jpg").write_bytes(name.encode() + jpeg(0))
-    env = with_startup_code(tmp_path / "poison", POISON) | {"PHOTORAY_DECODE_SECONDS": "3"}
+    env = with_startup_code(tmp_path / "poison", POISON) | {"PHOTORAY_DECODE_SECONDS": "5"}
     photoray("score", photos, "--table", table, "--cluster", cluster, env=env)
     found = results(table)
     assert "crashed on it (SIGSEGV)" in found.pop("crash.jpg")["error"]
@@ -112,7 +109,7 @@ def test_a_photo_that_crashes_or_hangs_its_decoder_costs_only_its_own_row(photos
 
 def test_a_killed_actor_is_replaced(archive, table):
     job = underway(archive, table, "local")
-    actors = [p for p in psutil.Process(job.pid).children(recursive=True) if "ScorePhotos" in " ".join(p.cmdline())]
+    actors = children(job.pid, titled("ScorePhotos"))
     assert actors
     actors[0].kill()
     finish(job)

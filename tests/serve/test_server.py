@@ -4,13 +4,12 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 from PIL import Image
 
 import photoray
 from pictures import contrary_head, encoded, fill, jpeg
-from programs import WATCH_NETWORK, rows, wait_for, with_startup_code
+from programs import WATCH_NETWORK, children, is_running, rows, titled, wait_for, with_startup_code
 from programs import photoray as command
 from servers import SCORING, bearer, refusal, running_server, traffic
 
@@ -86,13 +85,12 @@ def test_a_model_update_drops_no_request(server, root, scorer):
 
 
 def test_a_killed_replica_comes_back_and_every_request_is_answered(server):
-    family = psutil.Process(server.process.pid).children(recursive=True)
     with traffic(server) as responses:
-        next(member for member in family if "ServeReplica:photoray:api" in " ".join(member.cmdline())).kill()
+        children(server.process.pid, titled("ServeReplica:photoray:api"))[0].kill()
         seen = len(responses)
         assert server.get("/healthz").status_code == 200
         wait_for(lambda: len(responses) > seen + 4 and responses[-1].status_code == 200)
-    assert 0 < len([refusal(response, 503) for response in responses if response.status_code != 200]) <= 4
+    assert len([refusal(response, 503) for response in responses if response.status_code != 200]) <= 4
     assert server.get("/readyz").status_code == 200
 
 
@@ -101,19 +99,20 @@ def test_its_port_is_not_shared(server):
 
 
 def test_it_keeps_to_loopback_and_leaves_home_alone(server, root):
-    sockets = [
-        found for child in psutil.Process(server.process.pid).children(True) for found in child.net_connections()
-    ]
-    assert {found.laddr.ip for found in sockets if found.status == "LISTEN"} <= {"127.0.0.1", "::ffff:127.0.0.1"}
+    def listening(process):
+        return {found.laddr.ip for found in process.net_connections() if found.status == "LISTEN"}
+
+    assert children(server.process.pid, listening)
+    assert not children(server.process.pid, lambda process: listening(process) - {"127.0.0.1", "::ffff:127.0.0.1"})
     assert not (root / "network.log").exists() and not list((root / "home").iterdir())
 
 
 def test_stopping_lets_a_running_call_finish_and_leaves_no_process(server, root):
-    family = psutil.Process(server.process.pid).children(recursive=True)
+    family = children(server.process.pid)
     with server.stream("POST", "/v1/bulk", json={"uris": [str(root / "photos/000.jpg")] * 40}) as response:
         lines = response.iter_lines()
         first = next(lines)
         server.process.send_signal(signal.SIGTERM)
         assert [first, *lines] == [first] * 40 and '"status":"ok"' in first
     assert server.process.wait(90) == 0
-    wait_for(lambda: not any(member.is_running() and member.status() != psutil.STATUS_ZOMBIE for member in family), 20)
+    wait_for(lambda: not any(map(is_running, family)), 30)

@@ -63,6 +63,25 @@ def descendants(process):
     return found
 
 
+def children(pid, matching=lambda process: True):
+    """At any depth. Ray's idle workers come and go, so any of them may end while it is looked at."""
+    found = []
+    for child in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            found += [child] * bool(matching(child))
+    return found
+
+
+def titled(text):
+    return lambda process: text in " ".join(process.cmdline())
+
+
+def is_running(process):
+    with contextlib.suppress(psutil.Error):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
