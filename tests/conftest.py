@@ -25,6 +25,8 @@ os.environ |= {
     # Test files run side by side, where niced workers would starve and waiting torch threads would spin.
     "RAY_worker_niceness": "0",
     "OMP_WAIT_POLICY": "PASSIVE",
+    # Ray notes its latest cluster there, and a job must not join that of another test file. Sockets need a short path.
+    "RAY_TMPDIR": tempfile.mkdtemp(prefix="ray-", dir="/tmp"),
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": uuid.uuid4().hex,
 }
