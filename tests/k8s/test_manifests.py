@@ -15,6 +15,7 @@ from packaging.utils import canonicalize_name
 from kube import K8S, OVERLAYS, ApiServer, cluster_of, pod_templates, rendered
 from photoray.serve.settings import NODE_ENVIRONMENT
 from pictures import DATA, needs_data
+from programs import wait_for
 
 pytestmark = pytest.mark.slow
 RUN = "photoray-nightly-run"
@@ -35,7 +36,8 @@ def api(tmp_path_factory):
         server.wait()
         schemas = [f"--filename={DATA}/kuberay/ray.io_{name}.yaml" for name in ("rayjobs", "rayservices")]
         server.run("create", "--validate=false", *schemas).check_returncode()
-        server.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        # `kubectl wait` fails on a definition so new that it has no conditions yet.
+        wait_for(lambda: server.run("get", "rayjobs,rayservices").returncode == 0)
         server.kubectl("create", "namespace", "photoray")
         server.kubectl("label", "namespace", "photoray", "pod-security.kubernetes.io/enforce=restricted")
         server.kubectl("create", "serviceaccount", "default")
