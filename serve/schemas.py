@@ -54,6 +54,7 @@ def _python_type(name: str, kind: pa.DataType) -> Any:
 
 
 def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
+    shown = {*visible_columns(lineup.schema), "embedding"}
     fields: dict[str, Any] = {
         column.name: (
             _python_type(column.name, column.type) | None,
@@ -64,7 +65,7 @@ def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
             ),
         )
         for column in lineup.schema
-        if column.name in (*visible_columns(lineup.schema), "embedding")
+        if column.name in shown
     }
     return create_model(name, __base__=(*bases, _Open), **fields)
 
