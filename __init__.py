@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .catalog.asking.asker import Answer, Asker
+    from .catalog.duplicates.groups import duplicates
+    from .catalog.runs.summary import Summary
+    from .catalog.search.api import search, similar
+    from .catalog.search.finder import Finder
     from .errors import PhotorayError
-    from .pipelines.duplicates.groups import duplicates
-    from .pipelines.finding.api import search, similar
-    from .pipelines.finding.finder import Finder
-    from .pipelines.questions.asker import Answer, Asker
     from .pipelines.score.job import relabel, score
-    from .pipelines.score.summary import Summary
-    from .scoring.scorer import Result, Scorer
+    from .stages.scorer import Result, Scorer
 
 __all__ = [
     "Answer",
@@ -29,18 +29,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Answer": ".pipelines.questions.asker",
-    "Asker": ".pipelines.questions.asker",
-    "Finder": ".pipelines.finding.finder",
+    "Answer": ".catalog.asking.asker",
+    "Asker": ".catalog.asking.asker",
+    "Finder": ".catalog.search.finder",
     "PhotorayError": ".errors",
-    "Result": ".scoring.scorer",
-    "Scorer": ".scoring.scorer",
-    "Summary": ".pipelines.score.summary",
-    "duplicates": ".pipelines.duplicates.groups",
+    "Result": ".stages.scorer",
+    "Scorer": ".stages.scorer",
+    "Summary": ".catalog.runs.summary",
+    "duplicates": ".catalog.duplicates.groups",
     "relabel": ".pipelines.score.job",
     "score": ".pipelines.score.job",
-    "search": ".pipelines.finding.api",
-    "similar": ".pipelines.finding.api",
+    "search": ".catalog.search.api",
+    "similar": ".catalog.search.api",
 }
 
 

@@ -1,1 +1,1 @@
-"""Where photos and results live: storage, listing, decoding and the table."""
+"""Where photos live: storage, listing and decoding."""

@@ -16,9 +16,9 @@ from photoray import Result, Scorer
 from photoray.models import metrics
 from photoray.models.damage import FAULTS, blank_frame, damage
 from photoray.models.model import shipped
-from photoray.pipelines.evaluate.predictions import candidates
-from photoray.pipelines.evaluate.saliency import evaluate_saliency
-from photoray.pipelines.ratings.fixations import read_fixations
+from photoray.training.evaluation.predictions import candidates
+from photoray.training.evaluation.saliency import evaluate_saliency
+from photoray.training.ratings.fixations import read_fixations
 
 SCORES = ("aesthetic", "quality")
 

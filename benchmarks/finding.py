@@ -20,13 +20,13 @@ from scale import SyntheticSource, fresh, synthetic_table
 from serving import memory_mb, server
 
 from photoray import Finder, score
-from photoray.archive.table.index import refresh_index
-from photoray.archive.table.table import Table
+from photoray.archive.samples import sample_photos
+from photoray.catalog.table.table import Table
+from photoray.catalog.table.vector_index import refresh_index
 from photoray.models.encoder.checkpoint import WIDTH
 from photoray.models.encoder.text import embed_texts
-from photoray.pipelines.samples import sample_photos
-from photoray.scoring.score_stages import VECTORS
-from photoray.scoring.stages import matrix
+from photoray.stages.score_stages import VECTORS
+from photoray.stages.stage import matrix
 
 TABLE = SCRATCH / "finding.lance"
 CONDITIONS = ("", "aesthetic > 6", "subject = 'animal' AND quality > 8")

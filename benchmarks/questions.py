@@ -9,16 +9,16 @@ from corpora import DATA, SCRATCH
 from measure import NO_CALLS_HOME, machine, verdict
 
 import photoray
-from photoray.archive.table.table import Table
+from photoray.catalog.table.table import Table
 from photoray.cli.evaluation import print_findings
 from photoray.models.hub import QUESTION_READER
-from photoray.pipelines.evaluate.answers import evaluate_answers
-from photoray.pipelines.questions.examples import Readings, look_at
 from photoray.pipelines.questions.job import Switches, build_questions
-from photoray.pipelines.train.destination import Destination
-from photoray.pipelines.train.runner import Runner
-from photoray.pipelines.train.vqa import VqaRecipe, fit_answerer
-from photoray.scoring.lineup import load_model
+from photoray.stages.pipeline import load_model
+from photoray.training.evaluation.answers import evaluate_answers
+from photoray.training.loop.destination import Destination
+from photoray.training.loop.runner import Runner
+from photoray.training.vqa.answerer import VqaRecipe, fit_answerer
+from photoray.training.vqa.examples import Readings, look_at
 
 FOLDER = SCRATCH / "questions"
 SETS = {
@@ -68,11 +68,11 @@ def main() -> None:
         name: build_questions(table, str(FOLDER / f"set-{name}"), switches, cluster="none", overwrite=True)
         for name, switches in SETS.items()
     }
-    sights, readings = look_at(sets["plain"].photos), Readings(QUESTION_READER)
+    features, readings = look_at(sets["plain"].photos), Readings(QUESTION_READER)
     for folder, (name, recipe) in runs.items():
-        state = fit_answerer(sets[name], sights, readings, recipe, Runner(), Destination(str(folder), overwrite=True))
+        state = fit_answerer(sets[name], features, readings, recipe, Runner(), Destination(str(folder), overwrite=True))
         print(folder.name, len(sets[name].split("train")), "questions", state.history[state.best_epoch - 1], flush=True)
-    findings = evaluate_answers({folder.name: load_model(folder) for folder in runs}, sets["plain"], sights, "plain")
+    findings = evaluate_answers({folder.name: load_model(folder) for folder in runs}, sets["plain"], features, "plain")
     print_findings(findings)
     if options.only != "paper":
         figures = {

@@ -18,18 +18,18 @@ from measure import machine, photoray, timed, verdict
 from photoray import Scorer
 from photoray.archive.sources.listing import Listed, Source
 from photoray.archive.sources.shards import ShardIndex
-from photoray.archive.table.index import refresh_index
-from photoray.archive.table.table import Table
 from photoray.archive.threads import batched
+from photoray.catalog.runs.run import Run
+from photoray.catalog.table.table import Table
+from photoray.catalog.table.vector_index import refresh_index
+from photoray.catalog.updates.commit import Committer
+from photoray.catalog.updates.row_index import RowIndex
 from photoray.models.model import Model, shipped
-from photoray.pipelines.runs import Run
-from photoray.pipelines.score.commit import Committer
-from photoray.pipelines.score.ledger import Ledger
 from photoray.pipelines.score.plan import Planner
-from photoray.scoring.lineup import Lineup, save_model
-from photoray.scoring.loader import Task
+from photoray.stages.loader import Task
+from photoray.stages.pipeline import Pipeline, save_model
 
-LINEUP = Lineup()
+PIPELINE = Pipeline()
 
 
 def fresh(name: str) -> Path:
@@ -47,7 +47,7 @@ def synthetic_table(
 ) -> Table:
     """Rows for `photos` that repeat the results of a few real ones."""
     table, real = Table(str(path)), real_results()
-    schema = pa.schema(field for field in LINEUP.schema if with_vectors or not pa.types.is_nested(field.type))
+    schema = pa.schema(field for field in PIPELINE.schema if with_vectors or not pa.types.is_nested(field.type))
     table.create(schema)
     schema = table.latest().schema
     real = pa.table(
@@ -117,7 +117,7 @@ def archive(count: int) -> None:
         print(f"{command[0]}: {timed(photoray(*command, '--table', path)).seconds:.1f} s")
 
     run, real, rows = Run(table, "score"), real_results(), 131_072
-    committer, started = Committer(run, Ledger(None, LINEUP), LINEUP), time.perf_counter()
+    committer, started = Committer(run, RowIndex(None, PIPELINE), PIPELINE), time.perf_counter()
     with committer:
         for start in range(0, rows, len(real)):
             committer.add(real.set_column(0, "uri", pa.array([f"/new/{start + n}.jpg" for n in range(len(real))])))
@@ -139,8 +139,8 @@ def plan_once(count: int) -> None:
     """A thousand photos have left and a thousand have come."""
     table = Table(str(SCRATCH / "plan.lance"))
     planner = Planner([SyntheticSource(count, 1000)], ShardIndex(), Run(table, "score").summary)
-    ledger = Ledger(table, LINEUP)
-    assert (sum(map(len, planner.tasks(ledger))), len(planner.gone(ledger))) == (1000, 1000)
+    row_index = RowIndex(table, PIPELINE)
+    assert (sum(map(len, planner.tasks(row_index))), len(planner.gone(row_index))) == (1000, 1000)
 
 
 def planning(count: int) -> None:

@@ -14,10 +14,10 @@ from measure import NO_CALLS_HOME, Usage, machine, photoray, timed, verdict
 from peers import PEERS
 
 from photoray import Scorer
-from photoray.archive.table.table import Table
+from photoray.catalog.table.table import Table
 from photoray.models.encoder.checkpoint import checkpoint_folder
 from photoray.models.runtime.choice import choose_runtime
-from photoray.scoring.stages import matrix
+from photoray.stages.stage import matrix
 
 OURS = {"photoray": "none", "photoray-ray": "local"}
 CHECKED = 16  # photos whose embeddings are compared with `--precision full`

@@ -21,9 +21,9 @@ from photoray import Scorer, score
 from photoray.archive.decoding.decode import decode
 from photoray.archive.decoding.photo import View
 from photoray.archive.threads import batched
+from photoray.cluster.cores import usable_cores
 from photoray.models.model import shipped
 from photoray.models.runtime.choice import choose_runtime
-from photoray.scoring.cores import usable_cores
 
 VIEW, CORES, DELAY = View(256), usable_cores(), 0.03
 PORT, DELAYED_PORT = 19000, 19001

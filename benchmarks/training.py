@@ -18,15 +18,15 @@ from sklearn.linear_model import RidgeCV
 
 from photoray import score
 from photoray.archive.sources.listing import Source
-from photoray.archive.table.table import Table
+from photoray.catalog.table.table import Table
 from photoray.models.metrics import srcc
 from photoray.models.model import Network
 from photoray.models.networks import build_network, preprocessing_of
-from photoray.pipelines.ratings.encoded import VECTOR_NAMES, encode_ratings, lineup_for
-from photoray.pipelines.ratings.ratings import RatingsFile, read_ratings
-from photoray.pipelines.train.recipes import load_recipe
-from photoray.pipelines.train.taste import predict, taste_recipe
-from photoray.scoring.stages import matrix
+from photoray.stages.stage import matrix
+from photoray.training.heads.taste import predict, taste_recipe
+from photoray.training.networks.recipes import load_recipe
+from photoray.training.ratings.encoded import VECTOR_NAMES, encode_ratings, pipeline_for
+from photoray.training.ratings.ratings import RatingsFile, read_ratings
 
 
 def train(ratings: Path, photos: Path, table: Path) -> tuple[float, float]:
@@ -51,7 +51,7 @@ def few() -> None:
 
     sheet.write_text("file,rating\n" + "".join(f"{row[0]},{row[3]}\n" for row in rows))
     ratings, vectors = encode_ratings(
-        read_ratings(RatingsFile(str(sheet), str(photos))), lineup_for(None), Table(str(table))
+        read_ratings(RatingsFile(str(sheet), str(photos))), pipeline_for(None), Table(str(table))
     )
     random = np.random.default_rng(0)
     made_up = vectors[:, :768].astype(float) @ vectors[:, :768].astype(float).T @ random.normal(size=len(vectors))

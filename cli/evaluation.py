@@ -10,7 +10,7 @@ from .output import note, plural, print_json, print_table, say
 from .rated import FIXATIONS_HELP, PHOTOS_HELP, RATINGS_HELP, Group, RatingColumn, Scale, Splits, ratings_file
 
 if TYPE_CHECKING:
-    from ..pipelines.evaluate.findings import Findings
+    from ..training.evaluation.findings import Findings
 
 commands = typer.Typer()
 
@@ -32,18 +32,18 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Compare models on ratings, fixations or questions that they were not trained on."""
-    from ..pipelines.evaluate.predictions import candidates, rating_scale
-    from ..pipelines.evaluate.report import write_report
-    from ..pipelines.evaluate.saliency import evaluate_saliency
-    from ..pipelines.evaluate.scores import evaluate_scores
-    from ..pipelines.pages import check_page_name
-    from ..pipelines.ratings.fixations import read_fixations
-    from ..pipelines.ratings.matching import report_left_out
-    from ..pipelines.ratings.ratings import read_ratings
+    from ..catalog.export.pages import check_page_name
+    from ..catalog.queries.matching import report_left_out
+    from ..training.evaluation.predictions import candidates, rating_scale
+    from ..training.evaluation.report import write_report
+    from ..training.evaluation.saliency import evaluate_saliency
+    from ..training.evaluation.scores import evaluate_scores
+    from ..training.ratings.fixations import read_fixations
+    from ..training.ratings.ratings import read_ratings
 
     check_page_name(report)
     if questions and not (ratings or fixations):
-        from ..pipelines.evaluate.answers import evaluate_answerers
+        from ..training.evaluation.answers import evaluate_answerers
 
         findings = evaluate_answerers(models, questions)
     elif fixations and not (ratings or questions):

@@ -29,7 +29,7 @@ def top(
     as_json: AsJson = False,
 ) -> None:
     """List the best photos."""
-    from ..pipelines.finding.finder import Finder
+    from ..catalog.search.finder import Finder
 
     photos = Finder(open_and_warn(table)).top(limit, by, worst, where, diverse, per)
     _list(photos, [by] if per in (None, "folder") else [per, by], as_json)
@@ -44,7 +44,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """List the photos that best fit a description."""
-    from ..pipelines.finding import api
+    from ..catalog.search import api
 
     _list(api.search(" ".join(text), table, count=limit, where=where), ["similarity"], as_json)
 
@@ -58,7 +58,7 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """List the photos that look most like one photo."""
-    from ..pipelines.finding import api
+    from ..catalog.search import api
 
     _list(api.similar(photo, table, count=limit, where=where), ["similarity"], as_json)
 
@@ -66,7 +66,7 @@ def similar(
 @commands.command()
 def duplicates(table: TableOption = defaults.TABLE, where: Where = None, as_json: AsJson = False) -> None:
     """Group copies and bursts, and pick the photo to keep of each. Nothing is deleted or moved."""
-    from ..pipelines.duplicates import groups as grouping
+    from ..catalog.duplicates import groups as grouping
 
     with progress("candidates") as update:
         groups = grouping.duplicates(table, where=where, watch=lambda done, total: update(done, total, ""))

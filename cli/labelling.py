@@ -20,8 +20,8 @@ def correct(
     as_json: AsJson = False,
 ) -> None:
     """Record people's corrections, calibrate thresholds on them, and report how often the models were right."""
-    from ..archive.table.table import Table
-    from ..pipelines.people.job import review
+    from ..catalog.table.table import Table
+    from ..pipelines.relabel.review import review
 
     reviewed = review(Table(table), file, calibrate=not keep_thresholds)
     if as_json:

@@ -48,7 +48,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def print_json(value: object) -> None:
-    from ..pipelines.export import to_json
+    from ..catalog.export.files import to_json
 
     print(to_json(value, indent=2))
 

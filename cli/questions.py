@@ -29,7 +29,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer a question about a photo's aesthetics."""
-    from ..pipelines.questions.asker import Asker
+    from ..catalog.asking.asker import Asker
 
     with Asker(model, table_if_any(table), precision, device) as asker:
         answer = asker.ask(photo, question)
@@ -63,7 +63,7 @@ def dataset(
     """Build questions and answers from a labelled table, for `photoray train vqa`."""
     if (review or writer) and not comments:
         raise UsageError("--review and --writer need --comments.")
-    from ..archive.table.table import Table
+    from ..catalog.table.table import Table
     from ..pipelines.questions.job import QUESTION_WRITER, Comments, Switches, build_questions
 
     switches = Switches(aoc, aoda, gate, not unbalanced, wordings)

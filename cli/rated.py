@@ -7,8 +7,8 @@ from ..errors import UsageError
 from .options import option
 
 if TYPE_CHECKING:
-    from ..archive.table.table import Table
-    from ..pipelines.ratings.ratings import RatingsFile
+    from ..catalog.table.table import Table
+    from ..training.ratings.ratings import RatingsFile
 
 RATINGS_HELP = "CSV, TSV, Parquet or AVA.txt: a mean per photo, vote counts, or a row per vote."
 FIXATIONS_HELP = "A CSV with file, x and y, or CAT2000's folder."
@@ -22,7 +22,7 @@ Splits = Annotated[str | None, option("splits", "A file with columns file and sp
 def ratings_file(
     path: str, photos: "str | Table", scale: str | None, column: str | None, group: str | None, splits: str | None
 ) -> "RatingsFile":
-    from ..pipelines.ratings.ratings import RatingsFile
+    from ..training.ratings.ratings import RatingsFile
 
     found = re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-|–|,|:|\.\.|to)\s*(-?\d+(?:\.\d+)?)\s*", scale or "")
     ends = (float(found[1]), float(found[2])) if found else None

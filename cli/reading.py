@@ -12,15 +12,15 @@ from .options import AsJson, DryRun, TableOption, Where, option
 from .output import note, plural, print_json, print_table, progress, say, short
 
 if TYPE_CHECKING:
-    from ..archive.table.table import Table
+    from ..catalog.table.table import Table
 
 commands = typer.Typer()
 _SHOWN, _BAR = 8, 30
 
 
 def open_and_warn(location: str) -> "Table":
-    from ..archive.table.table import Table
-    from ..pipelines.queries import stale_rows
+    from ..catalog.queries.status import stale_rows
+    from ..catalog.table.table import Table
 
     table = Table(location)
     if stale := stale_rows(table):
@@ -31,10 +31,10 @@ def open_and_warn(location: str) -> "Table":
 @commands.command()
 def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None:
     """Show counts, errors, the spread of scores and what is stale."""
-    from ..archive.table.table import Table
-    from ..pipelines import queries
+    from ..catalog.queries.status import status as status_of
+    from ..catalog.table.table import Table
 
-    state = queries.status(Table(table))
+    state = status_of(Table(table))
     if as_json:
         print_json(asdict(state))
         return
@@ -81,9 +81,9 @@ def export(
     where: Where = None,
 ) -> None:
     """Write the rows to a file. Error rows are included and missing ones are not; Parquet has the vectors too."""
-    from ..pipelines import export as exporting
+    from ..catalog.export.files import export as export_rows
 
-    say(f"Wrote {plural(exporting.export(open_and_warn(table), out, where), 'row')} to {out}.")
+    say(f"Wrote {plural(export_rows(open_and_warn(table), out, where), 'row')} to {out}.")
 
 
 @commands.command()
@@ -91,8 +91,8 @@ def report(
     out: Annotated[str, typer.Argument(help="An .html file, local or remote.")], table: TableOption = defaults.TABLE
 ) -> None:
     """Write one self-contained page: distributions, notable photos, label counts and errors."""
-    from ..archive.table.table import Table
-    from ..pipelines.report.report import write_report
+    from ..catalog.export.report import write_report
+    from ..catalog.table.table import Table
 
     write_report(Table(table), out)
     say(f"Wrote {out}.")
@@ -106,7 +106,7 @@ def xmp(
     dry_run: DryRun = False,
 ) -> None:
     """Write labels as keywords to XMP sidecars beside the photos. Your own sidecars are left alone."""
-    from ..pipelines.sidecars import CURRENT, WRITTEN, write_sidecars
+    from ..catalog.export.xmp import CURRENT, WRITTEN, write_sidecars
 
     outcomes: Counter[str] = Counter()
     with progress("photos") as update:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import defaults
-from ..errors import PhotorayError, UsageError
+from ..errors import UsageError
 from .options import AsJson, Cluster, Device, DryRun, Models, Precision, TableOption, Vocabulary, option
-from .output import note, plural, print_json, progress, say, short
+from .output import plural, print_json, progress, say, short
 from .startup import without_pandas
 
 if TYPE_CHECKING:
-    from ..pipelines.score.summary import Summary
+    from ..catalog.runs.summary import Summary
 
 commands = typer.Typer()
 _REASONS_SHOWN = 5
@@ -57,8 +57,8 @@ def score(
     is_new, is_here = "://" not in table and not os.path.exists(table), chosen_cluster(cluster) in (None, NONE)
     _preloading = preload_encoder(precision, device) if is_new and is_here and not dry_run else None
     with without_pandas():
+        from ..catalog.runs.summary import MostPhotosFailedError
         from ..pipelines.score import job
-        from ..pipelines.score.summary import MostPhotosFailedError
 
     try:
         with progress("photos") as update:
@@ -101,7 +101,7 @@ def _pool(text: str) -> tuple[str, tuple[int, float]]:
 @commands.command()
 def demo(context: typer.Context, table: TableOption = defaults.TABLE) -> None:
     """Copy a dozen sample photos to ./photoray-samples and score them."""
-    from ..pipelines.samples import copy_samples
+    from ..archive.samples import copy_samples
 
     score(context, [copy_samples("photoray-samples")], table)
 
@@ -118,35 +118,6 @@ def relabel(
     from ..pipelines.score import job
 
     _report(job.relabel(table, model=model, vocabulary=vocabulary, dry_run=dry_run), table, as_json)
-
-
-@commands.command()
-def rollback(
-    run: Annotated[str | None, typer.Argument(help="A run that `status` lists; by default the last.")] = None,
-    table: TableOption = defaults.TABLE,
-) -> None:
-    """Restore the table as it was before a run."""
-    from ..archive.table.table import Table
-    from ..pipelines import upkeep
-
-    say(f"Restored the table as it was before run {upkeep.rollback(Table(table), run)}. Roll back again to undo this.")
-
-
-@commands.command()
-def forget(
-    uris: Annotated[list[str], typer.Argument(help="The photos' paths or URLs.")], table: TableOption = defaults.TABLE
-) -> None:
-    """Erase photos' rows and vectors from every version of the table. Restore points and thumbnails go too."""
-    from ..archive.table.table import Table
-    from ..pipelines import upkeep
-
-    forgotten = upkeep.forget(Table(table), uris)
-    if forgotten.erased:
-        say(f"Erased {plural(len(forgotten.erased), 'photo')}. A file still in its source would be scored again.")
-    for uri in forgotten.copies:
-        note(f"The same bytes remain under {uri}")
-    if forgotten.not_found:
-        raise PhotorayError(f"Not in the table: {', '.join(forgotten.not_found)}")
 
 
 def _report(summary: "Summary", table: str, as_json: bool) -> None:

@@ -62,7 +62,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Gather every weight and tokenizer, for machines with no internet."""
-    from ..pipelines import fetch as fetching
+    from ..serve import fetch as fetching
 
     sizes = fetching.fetch(folder, also or ())
     print_table(["MB", "Model"], [[f"{size / 1e6:,.0f}", name] for name, size in sizes.items()])

@@ -14,11 +14,11 @@ from .output import note, print_json, print_table, progress, say
 from .rated import FIXATIONS_HELP, PHOTOS_HELP, RATINGS_HELP, Group, RatingColumn, Scale, Splits, ratings_file
 
 if TYPE_CHECKING:
-    from ..archive.table.table import Table
-    from ..pipelines.train.checkpoint import History, State
-    from ..pipelines.train.destination import Destination
-    from ..pipelines.train.runner import Runner
-    from ..pipelines.train.taste import Verdict
+    from ..catalog.table.table import Table
+    from ..training.heads.taste import Verdict
+    from ..training.loop.checkpoint import History, State
+    from ..training.loop.destination import Destination
+    from ..training.loop.runner import Runner
 
 commands = typer.Typer()
 train = typer.Typer(no_args_is_help=True, help="Train a model on ratings, eye fixations or questions.")
@@ -41,7 +41,7 @@ Overwrite = Annotated[bool, option("overwrite", "Replace what is in --out.")]
 @contextlib.contextmanager
 def _runner(cluster: str | None, workers: int | None, device: Device) -> Iterator["Runner"]:
     from ..cluster.session import LOCAL, NONE, chosen_cluster
-    from ..pipelines.train.runner import Runner
+    from ..training.loop.runner import Runner
 
     if device == "mps":
         raise UsageError("Training runs on CPUs and CUDA GPUs. Use --device cpu.")
@@ -57,7 +57,7 @@ def _runner(cluster: str | None, workers: int | None, device: Device) -> Iterato
 
 
 def _destination(out: str, resume: bool, overwrite: bool) -> "Destination":
-    from ..pipelines.train.destination import Destination
+    from ..training.loop.destination import Destination
 
     destination = Destination(out, resume, overwrite)
     destination.check()
@@ -65,7 +65,7 @@ def _destination(out: str, resume: bool, overwrite: bool) -> "Destination":
 
 
 def _table(location: str | None) -> "Table | None":
-    from ..archive.table.table import Table
+    from ..catalog.table.table import Table
 
     return Table(location) if location else None
 
@@ -80,7 +80,7 @@ def _report_network(state: "State", out: str, command: str = "score SOURCE") -> 
 
 
 def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
-    from ..pipelines.train.taste import ENOUGH
+    from ..training.heads.taste import ENOUGH
 
     say(f"Cross-validated on {verdict.ratings:,} rated photos:\n")
     models = (("yours", verdict.own), ("shipped", verdict.shipped))
@@ -132,14 +132,14 @@ def rated(
     file = ratings_file(ratings, place, scale, rating_column, group, splits) if ratings else None
     destination = _destination(out, resume, overwrite)
     if not (recipe and file):
-        from ..pipelines.ratings.ratings import read_ratings
-        from ..pipelines.train.taste import ratings_in, train_taste
+        from ..training.heads.taste import ratings_in, train_taste
+        from ..training.ratings.ratings import read_ratings
 
         given = read_ratings(file) if file else ratings_in(cast("Table", stored), kind)
         _report_taste(train_taste(kind, given, stored, destination), out, table)
         return
-    from ..pipelines.train import networks
-    from ..pipelines.train.recipes import Changes, load_recipe
+    from ..training.networks import networks
+    from ..training.networks.recipes import Changes, load_recipe
 
     chosen = Changes(backbone, from_scratch, epochs).recipe(load_recipe(recipe))
     networks.check_recipe(chosen, "aesthetics", saliency)
@@ -166,11 +166,11 @@ def saliency(
     overwrite: Overwrite = False,
 ) -> None:
     """Train the encoder's saliency decoder, or with --recipe a whole saliency network."""
-    from ..pipelines.ratings.encoded import split_fixations
-    from ..pipelines.ratings.fixations import read_fixations
-    from ..pipelines.train.gaze import DECODER_SCHEDULE, train_own_decoder
-    from ..pipelines.train.networks import check_recipe, train_saliency_network
-    from ..pipelines.train.recipes import Changes, load_recipe
+    from ..training.heads.gaze import DECODER_SCHEDULE, train_own_decoder
+    from ..training.networks.networks import check_recipe, train_saliency_network
+    from ..training.networks.recipes import Changes, load_recipe
+    from ..training.ratings.encoded import split_fixations
+    from ..training.ratings.fixations import read_fixations
 
     if not recipe and (backbone or from_scratch):
         raise UsageError("--backbone and --from-scratch need a --recipe.")
@@ -206,9 +206,9 @@ def paper(
     overwrite: Overwrite = False,
 ) -> None:
     """Train the saliency network, NIMA, Omori's and the two-stream network, and compare them."""
-    from ..pipelines.ratings.fixations import read_fixations
-    from ..pipelines.train.paper import run_paper
-    from ..pipelines.train.recipes import Changes
+    from ..training.networks.paper import run_paper
+    from ..training.networks.recipes import Changes
+    from ..training.ratings.fixations import read_fixations
 
     file, gazes = ratings_file(ratings, photos, None, None, None, splits), read_fixations(fixations, fixation_photos)
     destination, changes = _destination(out, resume, overwrite), Changes(None, from_scratch, epochs)
@@ -235,7 +235,7 @@ def vqa(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model that answers questions about a photo."""
-    from ..pipelines.train.vqa import VqaRecipe, train_answerer
+    from ..training.vqa.answerer import VqaRecipe, train_answerer
 
     recipe = VqaRecipe(design, width, layers, epochs, pretrained, with_labels)
     destination = _destination(out, resume, overwrite)
@@ -249,7 +249,7 @@ def shipped(
     data: Annotated[str, option("data", "A folder with oasis/, clive/ and osie/.")], out: Out, cluster: Cluster = None
 ) -> None:
     """Rebuild the weights that ship with photoray."""
-    from ..pipelines.train.shipped import rebuild_shipped
+    from ..training.heads.shipped import rebuild_shipped
 
     with _runner(cluster, None, "auto") as runner:
         print_json(rebuild_shipped(data, out, runner))

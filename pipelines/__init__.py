@@ -1,1 +1,1 @@
-"""The jobs: scoring, queries, training and evaluation."""
+"""The jobs that can run on Ray Data."""

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
-from ..pipelines.finding.finder import Finder
+from ..catalog.search.finder import Finder
 from .access import Access
 from .browsing import browsing_routes
 from .gallery.router import gallery

@@ -15,10 +15,10 @@ from ray.exceptions import RayActorError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from ..archive.table.table import Table
+from ..catalog.search.finder import Finder
+from ..catalog.table.table import Table
 from ..cluster.session import keep_replica_on_node_address
 from ..errors import PhotorayError
-from ..pipelines.finding.finder import Finder
 from .api import create_app
 from .inference import Models
 from .problems import Refusal, log

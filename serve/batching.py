@@ -6,8 +6,8 @@ import queue
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from ..models.runtime.choice import Runtime
-from ..scoring.loader import Loaded
-from ..scoring.scorer import Result, Scorer
+from ..stages.loader import Loaded
+from ..stages.scorer import Result, Scorer
 
 _Waiting = tuple[Loaded, Future[Result]]
 

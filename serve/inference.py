@@ -14,7 +14,7 @@ from PIL import Image
 from starlette.concurrency import run_in_threadpool
 
 from ..errors import UsageError
-from ..scoring.scorer import Result
+from ..stages.scorer import Result
 from .problems import Refusal, problem_of
 from .schemas import Answered, Bulk, FailedPhoto, Labelled, Saliency, Scored, Versioned
 from .settings import Limits

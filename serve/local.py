@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 from unittest import mock
 
 from ..archive.storage import canonical
-from ..archive.table.table import Table
+from ..catalog.table.table import Table
+from ..cluster.cores import usable_cores
 from ..cluster.session import own_cluster
 from ..cluster.sizing import MOST_CORES_PER_ACTOR, live_nodes
 from ..errors import PhotorayError, UsageError
 from ..models.encoder.checkpoint import checkpoint_folder
 from ..models.runtime.choice import choose_runtime, gpu_count
-from ..scoring.cores import usable_cores
-from ..scoring.lineup import Lineup, widest_lineup
+from ..stages.pipeline import Pipeline, widest_pipeline
 from .access import is_loopback
 from .served import ServedScorer, answerers, heavy_models
 from .settings import NODE_ENVIRONMENT, Limits, Settings, Tokens
@@ -90,7 +90,7 @@ def _fitted(settings: Settings) -> Settings:
     """Sized to this machine: a replica for each GPU, or for each eight cores, started as the load grows."""
     settings = settings.model_copy(update={"ask": settings.ask or bool(answerers(settings))})
     device = choose_runtime(settings.precision, settings.device).device
-    memory_per_core = Lineup().memory_per_core + len(heavy_models(settings)) * widest_lineup().memory_per_core
+    memory_per_core = Pipeline().memory_per_core + len(heavy_models(settings)) * widest_pipeline().memory_per_core
     cores = usable_cores(memory_per_core if device == "cpu" else 0)
     replicas = gpu_count(device) or -(-cores // MOST_CORES_PER_ACTOR)
     return settings.model_copy(

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import pyarrow as pa
 from pydantic import BaseModel, Field, create_model
 
-from ..pipelines.questions.asker import Candidate
-from ..scoring.lineup import Lineup, widest_lineup
-from ..scoring.schema import visible_columns
+from ..catalog.asking.asker import Candidate
+from ..stages.pipeline import Pipeline, widest_pipeline
+from ..stages.schema import visible_columns
 from .problems import Problem
 from .submissions import Uri
 
@@ -53,8 +53,8 @@ def _python_type(name: str, kind: pa.DataType) -> Any:
     return next(python for test, python in plain.items() if getattr(pa.types, test)(kind))
 
 
-def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
-    shown = {*visible_columns(lineup.schema), "embedding"}
+def _record(name: str, pipeline: Pipeline, *bases: type[BaseModel]) -> Any:
+    shown = {*visible_columns(pipeline.schema), "embedding"}
     fields: dict[str, Any] = {
         column.name: (
             _python_type(column.name, column.type) | None,
@@ -64,16 +64,16 @@ def _record(name: str, lineup: Lineup, *bases: type[BaseModel]) -> Any:
                 examples=[_EXAMPLE[column.name]] if column.name in _EXAMPLE else None,
             ),
         )
-        for column in lineup.schema
+        for column in pipeline.schema
         if column.name in shown
     }
     return create_model(name, __base__=(*bases, _Open), **fields)
 
 
-Scored = _record("Scored", Lineup(), Versioned)
-Labelled = _record("Labelled", widest_lineup(), Versioned)
-Photo = _record("Photo", widest_lineup(), Versioned)
-Row = _record("Row", widest_lineup(), _Found)
+Scored = _record("Scored", Pipeline(), Versioned)
+Labelled = _record("Labelled", widest_pipeline(), Versioned)
+Photo = _record("Photo", widest_pipeline(), Versioned)
+Row = _record("Row", widest_pipeline(), _Found)
 
 
 class Photos(Versioned):

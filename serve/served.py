@@ -12,22 +12,22 @@ from PIL import Image
 
 from .. import defaults
 from ..archive.storage import canonical, store_for
-from ..archive.table.table import Table
+from ..catalog.asking.asker import Asker, load_answerer
+from ..catalog.config import configured_pipeline
+from ..catalog.table.table import Table
 from ..errors import PhotorayError
 from ..models.model import CARD_FILE, WEIGHTS_FILE
 from ..models.runtime.choice import choose_runtime
-from ..pipelines.questions.asker import Asker, load_answerer
-from ..pipelines.remembered import remembered_lineup
-from ..scoring.lineup import SHIPPED, Lineup, load_model
-from ..scoring.scorer import Result, Scorer
+from ..stages.pipeline import SHIPPED, Pipeline, load_model
+from ..stages.scorer import Result, Scorer
 from .batching import Batcher
 from .problems import log
 from .schemas import Answered
 from .settings import Settings
 
 
-def version_of(lineup: Lineup, *more: str) -> str:
-    fingerprints = sorted(stage.fingerprint for stage in lineup.stages)
+def version_of(pipeline: Pipeline, *more: str) -> str:
+    fingerprints = sorted(stage.fingerprint for stage in pipeline.stages)
     return xxhash.xxh3_64_hexdigest(repr([*fingerprints, *more]).encode())[:12]
 
 
@@ -36,8 +36,8 @@ def answerers(settings: Settings) -> list[str]:
     return [location for location in settings.model if location != SHIPPED and load_model(location).card.answering]
 
 
-def _remembered(settings: Settings) -> Lineup:
-    return remembered_lineup(Table(settings.table)) if settings.table else Lineup()
+def _remembered(settings: Settings) -> Pipeline:
+    return configured_pipeline(Table(settings.table)) if settings.table else Pipeline()
 
 
 def _stamp(settings: Settings) -> object:
@@ -93,17 +93,17 @@ class Served(ABC):
 
 
 class ServedScorer(Served):
-    def lineup(self) -> Lineup:
+    def pipeline(self) -> Pipeline:
         others = answerers(self.settings)
         models = [location for location in self.settings.model if location not in others]
         return _remembered(self.settings).choosing(models, self.settings.vocabulary)
 
     def choose(self) -> tuple[str, Callable[[], Respond]]:
-        lineup, settings, runtime = self.lineup(), self.settings, self.runtime
-        version = version_of(lineup)
+        pipeline, settings, runtime = self.pipeline(), self.settings, self.runtime
+        version = version_of(pipeline)
 
         def load() -> Respond:
-            scorer = Scorer(lineup, None, settings.precision, settings.device, settings.cores)
+            scorer = Scorer(pipeline, None, settings.precision, settings.device, settings.cores)
             scorer.score(_blank_photo())
             batcher = Batcher(scorer, runtime, settings.cores)
 
@@ -116,8 +116,8 @@ class ServedScorer(Served):
 
 
 class ServedLabeller(ServedScorer):
-    def lineup(self) -> Lineup:
-        return super().lineup().labelling()
+    def pipeline(self) -> Pipeline:
+        return super().pipeline().labelling()
 
 
 class ServedAsker(Served):

@@ -6,9 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 
+from ..cluster.cores import usable_cores
 from ..errors import UsageError
 from ..models.runtime.choice import Device, Precision
-from ..scoring.cores import usable_cores
 
 # What each Ray node needs when it starts. k8s/base/serve.env holds the same.
 NODE_ENVIRONMENT = {

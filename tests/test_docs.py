@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from photoray.archive.samples import copy_samples
 from photoray.models.vocabulary import parse_vocabulary
-from photoray.pipelines.samples import copy_samples
-from photoray.scoring.lineup import Lineup, widest_lineup
+from photoray.stages.pipeline import Pipeline, widest_pipeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -16,8 +16,8 @@ def examples(page, language):
 
 
 def test_the_column_reference_follows_the_stages():
-    scored = Lineup().schema
-    for fields in (scored, [field for field in widest_lineup().schema if field.name not in scored.names]):
+    scored = Pipeline().schema
+    for fields in (scored, [field for field in widest_pipeline().schema if field.name not in scored.names]):
         described = [f"| `{f.name}` | {f.metadata[b'description'].decode()} |" for f in fields if f.metadata]
         assert "\n".join(described) in (ROOT / "docs/table.md").read_text()
 

@@ -24,7 +24,7 @@ def answer_key(topic: str, label: str) -> str:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Features:
     """One photo: the encoder's four vectors, a token for each quarter, and one for each object."""
 
     tokens: np.ndarray  # TOKENS × WIDTH
@@ -39,7 +39,7 @@ class Sight:
         objects: Sequence[Found],
         size: tuple[int, int],
         evidence: Mapping[str, float],
-    ) -> "Sight":
+    ) -> "Features":
         boxes = np.vstack([_WHOLE_PICTURE, shares_of(objects[:REGIONS], size)])
         weights = coverage(boxes[len(_VECTORS) :], PATCHES).reshape(-1, PATCHES**2) + 1e-9
         pooled = weights / weights.sum(1, keepdims=True) @ encoded["patches"].reshape(-1, WIDTH)
@@ -65,7 +65,7 @@ class Sight:
 
 
 def signature(spec: Answering) -> tuple[tuple[tuple[int, ...], str], ...]:
-    """The shapes and types of one question's token ids, and then of `Sight.inputs`."""
+    """The shapes and types of one question's token ids, and then of `Features.inputs`."""
     shapes = (WORDS,), (TOKENS, WIDTH), (TOKENS, 4), (TOKENS,), (len(spec.answers),)
     return tuple(
         ((1, *shape), kind)

@@ -1,0 +1,1 @@
+"""Building question sets from a labelled table."""

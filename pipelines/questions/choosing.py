@@ -6,11 +6,11 @@ import lance
 import numpy as np
 import pyarrow as pa
 
+from ...catalog.duplicates.splits import deal, families
+from ...catalog.search.snapshot import Snapshot
 from ...errors import PhotorayError, UsageError
-from ...scoring.label_stages import FLAGS
-from ...scoring.lineup import Lineup
-from ..finding.snapshot import Snapshot
-from ..ratings.splits import deal, families
+from ...stages.label_stages import FLAGS
+from ...stages.pipeline import Pipeline
 from .files import SPLITS
 
 MOST_PHOTOS = 500_000
@@ -28,9 +28,9 @@ def _half_precision(dataset: lance.LanceDataset, rows: np.ndarray, name: str) ->
     return np.vstack([part.flatten().to_numpy().reshape(len(part), -1) for part in parts])
 
 
-def choose_photos(dataset: lance.LanceDataset, lineup: Lineup, where: str | None) -> Chosen:
+def choose_photos(dataset: lance.LanceDataset, pipeline: Pipeline, where: str | None) -> Chosen:
     """Curates, and splits 8:1:1 with copies of one picture kept together."""
-    current = " AND ".join(stage.current_in(dataset.schema) for stage in lineup.stages)
+    current = " AND ".join(stage.current_in(dataset.schema) for stage in pipeline.stages)
     reasons = {"not labelled yet": f"NOT ({current})"} | {flag.name: flag.name for flag in FLAGS}
     columns = {"uri": "uri", "content_hash": "content_hash"} | {
         f"drop{at}": sql for at, sql in enumerate(reasons.values())

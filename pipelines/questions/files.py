@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from ...archive.storage import canonical, store_for
 from ...errors import PhotoError, PhotorayError
-from ...scoring.label_stages import OBJECTS
+from ...stages.label_stages import OBJECTS
 
 SPLITS = ("train", "validation", "test")
 REPORT_FILE = "report.json"

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...archive.table.table import Table
+from ...catalog.asking.topics import columns_read, decided, evidence_of, objects_in, picture_odds
+from ...catalog.table.table import Table
 from ...models.labels.colour import COLOURS
 from ...models.labels.odds import Odds
 from ...models.questions.inputs import REGIONS
 from ...models.questions.wording import MAIN_OBJECT, NONE, wording
-from ...scoring.lineup import Lineup
-from ...scoring.stages import Inputs
+from ...stages.pipeline import Pipeline
+from ...stages.stage import Inputs
 from .adjusting import Adjustment, adjusted
 from .files import PHOTO, QUESTION
-from .topics import columns_read, decided, evidence_of, objects_in, picture_odds
 
 _ANSWERS = 10
 _SMALLEST_OBJECT = 0.005  # of the picture; the colour of a speck is its background's
@@ -64,18 +64,26 @@ class LabelQuestions:
 
     table: str
     version: int
-    lineup: Lineup
+    pipeline: Pipeline
     adjustments: Mapping[str, Mapping[str, Adjustment]]  # by topic and class
     wordings: int
 
     def __call__(self, chosen: pa.Table) -> tuple[pa.Table, pa.Table]:
         """`chosen` has each photo's `row` in the table, its `image_id` and its `split`."""
         columns = sorted(
-            {"uri", "content_hash", "file_size", "model_said", "main_object", "main_colour", *columns_read(self.lineup)}
+            {
+                "uri",
+                "content_hash",
+                "file_size",
+                "model_said",
+                "main_object",
+                "main_colour",
+                *columns_read(self.pipeline),
+            }
         )
         rows = Table(self.table).attempt(lambda dataset: dataset.take(chosen["row"].to_numpy(), columns), self.version)
         inputs = Inputs(rows)
-        odds = picture_odds(self.lineup, inputs)
+        odds = picture_odds(self.pipeline, inputs)
         identities = rows.select(["uri", "content_hash", "file_size"]).to_pylist()
         photos = [
             own | identity | {"objects": objects[:REGIONS], "evidence": evidence}

@@ -14,21 +14,21 @@ import pyarrow.compute as pc
 
 from ...archive.sheets import sheet_bytes
 from ...archive.storage import canonical, store_for
-from ...archive.table.table import Table
 from ...archive.threads import batched
+from ...catalog.asking.topics import decided, stepped
+from ...catalog.config import configured_pipeline
+from ...catalog.queries.matching import PhotoFinder
+from ...catalog.table.table import Table
+from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, chosen_cluster, connected
 from ...errors import PhotorayError, UsageError
 from ...models.hub import QUESTION_WRITER
-from ...scoring.cores import usable_cores
-from ...scoring.stages import Inputs
-from ..ratings.matching import PhotoFinder
-from ..remembered import remembered_lineup
+from ...stages.stage import Inputs
 from . import comments as commenting
 from .adjusting import Sieve, adjust_confidence
 from .choosing import Chosen, choose_photos
 from .files import QUESTION, REPORT_FILE, SPLITS, QuestionSet
 from .from_labels import LabelQuestions, confidences_in, question_row
-from .topics import decided, stepped
 
 REVIEW_FILE = "review.csv"
 _PHOTOS_IN_A_BLOCK, _COMMENTS_IN_A_BLOCK, _PHOTOS_FOR_LEVELS = 512, 128, 50_000
@@ -61,23 +61,23 @@ def build_questions(
     cluster: str | None = None,
     overwrite: bool = False,
 ) -> QuestionSet:
-    folder, cluster, lineup = canonical(out), chosen_cluster(cluster) or LOCAL, remembered_lineup(table).whole
+    folder, cluster, pipeline = canonical(out), chosen_cluster(cluster) or LOCAL, configured_pipeline(table).whole
     # A review file there may hold hours of someone's work.
     if not overwrite and any(store_for(folder).stat(f"{folder}/{name}") for name in (REPORT_FILE, REVIEW_FILE)):
         raise PhotorayError(f"{folder} holds a question set. Choose another --out, or pass --overwrite.")
     dataset = table.latest()
-    if not lineup.with_labels:
+    if not pipeline.with_labels:
         raise UsageError(f"{table.uri} has no objects or light to ask about. Run `photoray label` first.")
-    chosen = choose_photos(dataset, lineup, where)
+    chosen = choose_photos(dataset, pipeline, where)
     learning = chosen.embeddings[chosen.photos["split"].to_numpy() != "test"][:_PHOTOS_FOR_LEVELS].astype(np.float32)
     sample = Inputs(pa.table({}))
     sample["embedding"] = learning
     adjustments = {
         head.name: adjust_confidence(head.odds(sample))
-        for head in lineup.heads
+        for head in pipeline.heads
         if switches.aoc and head.odds and head.inputs == ("embedding",)
     }
-    asking = LabelQuestions(table.uri, dataset.version, lineup, adjustments, switches.wordings)
+    asking = LabelQuestions(table.uri, dataset.version, pipeline, adjustments, switches.wordings)
     blocks = [chosen.photos.take(rows) for rows in batched(range(len(chosen.photos)), _PHOTOS_IN_A_BLOCK)]
     report: dict[str, Any] = {"table": table.uri, "switches": asdict(switches)}
     with contextlib.nullcontext() if cluster == NONE else connected(cluster, usable_cores()):

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
-from ...scoring.loader import Task
+from ...stages.loader import Task
 
 
 class Backlog:

@@ -7,25 +7,25 @@ from collections.abc import Callable
 from ... import defaults
 from ...archive.sources.listing import Source
 from ...archive.sources.shards import ShardIndex
-from ...archive.table.history import tidy
-from ...archive.table.index import refresh_index
-from ...archive.table.table import Table
+from ...catalog.annotations.overlay import enforce
+from ...catalog.config import configured_pipeline, withdrawn_columns
+from ...catalog.runs.run import Run, running
+from ...catalog.runs.summary import MostPhotosFailedError, Summary
+from ...catalog.table.history import compact
+from ...catalog.table.table import Table
+from ...catalog.table.vector_index import refresh_index
+from ...catalog.updates.commit import Committer
+from ...catalog.updates.moves import settle_moves
+from ...catalog.updates.row_index import RowIndex
 from ...cluster.session import chosen_cluster
 from ...cluster.sizing import Pools
 from ...errors import UsageError
 from ...models.runtime.choice import Device, Precision, check_options
-from ...scoring.lineup import Lineup, Location, Locations, as_list
-from ..people.overlay import enforce
-from ..remembered import remembered_lineup, withdrawn_columns
-from ..runs import Run, running
+from ...stages.pipeline import Location, Locations, Pipeline, as_list
+from ..relabel.adopt import adopt, count_stale_heads
 from .backlog import Backlog
-from .commit import Committer
-from .ledger import Ledger
-from .moves import settle_moves
 from .plan import Planner
-from .relabel import adopt, count_stale_heads
 from .runners import Placement, results_of
-from .summary import MostPhotosFailedError, Summary
 
 
 def score(
@@ -54,35 +54,35 @@ def score(
     check_options(precision, device)
     placement = Placement(precision, device, chosen_cluster(cluster), workers, actors_per_gpu, pools or {})
     target = Table(os.fspath(table))
-    previous = remembered_lineup(target)
+    previous = configured_pipeline(target)
     labelling = bool(label or detector or depth)
 
-    def chosen() -> Lineup:
-        lineup = previous.choosing(model, vocabulary)
-        return placement.checked(lineup.labelling(detector, depth) if labelling else lineup)
+    def chosen() -> Pipeline:
+        pipeline = previous.choosing(model, vocabulary)
+        return placement.checked(pipeline.labelling(detector, depth) if labelling else pipeline)
 
     if dry_run:
         return _preview(target, source, chosen(), retry_errors)
 
     with running(target, "label" if labelling else "score") as run:
         planner = _planner(run, source, retry_errors, may_write=True)
-        lineup = chosen()
-        target.create(lineup.schema)
+        pipeline = chosen()
+        target.create(pipeline.schema)
         run.begin()
-        adopt(run, lineup, previous)
-        ledger = Ledger(target, lineup, held_by=run.summary.run)
-        committer = Committer(run, ledger, lineup)
-        with contextlib.closing(Backlog(planner.tasks(ledger))) as backlog:
-            with results_of(backlog, lineup, placement, run.summary) as results, committer:
+        adopt(run, pipeline, previous)
+        row_index = RowIndex(target, pipeline, held_by=run.summary.run)
+        committer = Committer(run, row_index, pipeline)
+        with contextlib.closing(Backlog(planner.tasks(row_index))) as backlog:
+            with results_of(backlog, pipeline, placement, run.summary) as results, committer:
                 for rows in results:
                     committer.add(rows)
                     watch(run.summary)
             backlog.raise_if_incomplete()
         committer.amend(planner.amendments)
-        committer.mark_missing(planner.gone(ledger))
+        committer.mark_missing(planner.gone(row_index))
         settle_moves(run)
         enforce(target)
-        tidy(target)
+        compact(target)
         refresh_index(target)
         if run.summary.mostly_failed:
             raise MostPhotosFailedError(run.summary)
@@ -99,16 +99,16 @@ def relabel(
     """Applies heads and vocabularies to the stored vectors. No photo is read."""
     target = Table(os.fspath(table))
     target.latest()
-    previous = remembered_lineup(target)
-    lineup = previous.choosing(model, vocabulary)
-    if {stage.fingerprint for stage in lineup.pixel_stages} - {stage.fingerprint for stage in previous.pixel_stages}:
+    previous = configured_pipeline(target)
+    pipeline = previous.choosing(model, vocabulary)
+    if {stage.fingerprint for stage in pipeline.pixel_stages} - {stage.fingerprint for stage in previous.pixel_stages}:
         raise UsageError("That model needs the photos, not stored vectors. Use `photoray score SOURCE --model ...`.")
     if dry_run:
-        return _preview(target, None, lineup)
+        return _preview(target, None, pipeline)
     with running(target, "relabel") as run:
         run.begin()
-        adopt(run, lineup, previous)
-        tidy(target)
+        adopt(run, pipeline, previous)
+        compact(target)
     return run.summary
 
 
@@ -120,17 +120,17 @@ def _planner(run: Run, source: Locations, retry_errors: bool, may_write: bool) -
     return Planner(sources, ShardIndex(f"{run.table.extras}/shards", may_write), run.summary, retry_errors)
 
 
-def _preview(table: Table, source: Locations, lineup: Lineup, retry_errors: bool = False) -> Summary:
+def _preview(table: Table, source: Locations, pipeline: Pipeline, retry_errors: bool = False) -> Summary:
     run, exists = Run(table, "relabel" if source is None else "score"), table.exists()
     summary = run.summary
-    summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, lineup.whole.heads) if exists else 0
-    summary.columns_removed = withdrawn_columns(lineup, remembered_lineup(table))
+    summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, pipeline.whole.heads) if exists else 0
+    summary.columns_removed = withdrawn_columns(pipeline, configured_pipeline(table))
     if source is not None:
-        planner, ledger = (
+        planner, row_index = (
             _planner(run, source, retry_errors, may_write=False),
-            Ledger(table if exists else None, lineup),
+            RowIndex(table if exists else None, pipeline),
         )
-        for _ in planner.tasks(ledger):
+        for _ in planner.tasks(row_index):
             pass
-        summary.amended, summary.missing = len(planner.amendments), len(planner.gone(ledger))
+        summary.amended, summary.missing = len(planner.amendments), len(planner.gone(row_index))
     return summary

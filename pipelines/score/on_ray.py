@@ -13,10 +13,10 @@ from ...archive.threads import batched
 from ...cluster.blocks import Actor, Flow, through
 from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools, within_memory
 from ...models.runtime.choice import Device, Precision
-from ...scoring.engine import Engine, join_alike, views_of
-from ...scoring.lineup import Lineup
-from ...scoring.loader import Loader, Task
-from ...scoring.scorer import Scorer
+from ...stages.engine import Engine, join_alike, views_of
+from ...stages.loader import Loader, Task
+from ...stages.pipeline import Pipeline
+from ...stages.scorer import Scorer
 from .runners import Placement
 
 log = logging.getLogger(__name__)
@@ -29,15 +29,15 @@ Work = Callable[[Any], list[Any]]
 class _PhotoActor(Actor):
     blocks_at_once = 2  # while one drains, the next keeps the cores busy
 
-    def __init__(self, lineup: Lineup, placement: Placement, pool: Pool, stages: Sequence[str]) -> None:
+    def __init__(self, pipeline: Pipeline, placement: Placement, pool: Pool, stages: Sequence[str]) -> None:
         super().__init__()
-        self.lineup, self.stages = lineup, stages
+        self.pipeline, self.stages = pipeline, stages
         self.precision: Precision = placement.precision
         self.device: Device = placement.device if pool.gpus or placement.device == "mps" else "cpu"
         self.cores = max(1, pool.cores)
 
     def engine(self) -> Engine:
-        return Engine(self.lineup, self.precision, self.device, self.cores)
+        return Engine(self.pipeline, self.precision, self.device, self.cores)
 
 
 def _counted(run: Callable[[Any], Iterable[pa.Table]]) -> Work:
@@ -55,7 +55,7 @@ def _counted(run: Callable[[Any], Iterable[pa.Table]]) -> Work:
 
 class ScorePhotos(_PhotoActor):
     def start(self) -> Work:
-        return _counted(Scorer(self.lineup, None, self.precision, self.device, self.cores).run)
+        return _counted(Scorer(self.pipeline, None, self.precision, self.device, self.cores).run)
 
 
 class RunStages(_PhotoActor):
@@ -66,7 +66,7 @@ class RunStages(_PhotoActor):
 
 class DecodePhotos(RunStages):
     def start(self) -> Work:
-        load, advance = Loader(views_of(self.lineup, self.precision), self.cores).load, super().start()
+        load, advance = Loader(views_of(self.pipeline, self.precision), self.cores).load, super().start()
         return lambda tasks: advance(load(tasks))
 
 
@@ -75,42 +75,42 @@ class RunModels(_PhotoActor):
         return _counted(self.engine().run)
 
 
-def _lay_out(lineup: Lineup, placement: Placement) -> Layout:
+def _lay_out(pipeline: Pipeline, placement: Placement) -> Layout:
     wishes = placement.device, placement.workers, placement.actors_per_gpu
     if placement.pools:
         return with_pools(live_nodes(), placement.pools, *wishes)
-    return lay_out(within_memory(live_nodes(), lineup.memory_per_core), *wishes)
+    return lay_out(within_memory(live_nodes(), pipeline.memory_per_core), *wishes)
 
 
-def _block_size(layout: Layout, lineup: Lineup) -> int:
+def _block_size(layout: Layout, pipeline: Pipeline) -> int:
     if not layout.models.gpus:
         return _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
-    return _PHOTOS_IN_A_GPU_BLOCK // (4 if lineup.with_labels else 1)  # their pictures are many times the size
+    return _PHOTOS_IN_A_GPU_BLOCK // (4 if pipeline.with_labels else 1)  # their pictures are many times the size
 
 
-def _route(dataset: Dataset, lineup: Lineup, placement: Placement) -> Dataset:
+def _route(dataset: Dataset, pipeline: Pipeline, placement: Placement) -> Dataset:
     """Laid out anew for each round, since nodes come and go."""
-    layout = _lay_out(lineup, placement)
+    layout = _lay_out(pipeline, placement)
     if not any(node.gpus if layout.models.gpus else node.cores for node in live_nodes()):
         log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.models.gpus else "worker")
     # A GPU would only wait for the stages that cannot use it.
-    early = [s.name for s in lineup.pixel_stages if s.cpu_only and layout.models.gpus and s.name not in layout.own]
+    early = [s.name for s in pipeline.pixel_stages if s.cpu_only and layout.models.gpus and s.name not in layout.own]
     steps: list[tuple[type[Actor], Pool, list[str]]] = [
         *([(DecodePhotos, layout.decoders, early)] if layout.decoders else []),
         *((RunStages, pool, [stage]) for stage, pool in layout.own.items()),
         (RunModels if layout.decoders else ScorePhotos, layout.models, []),
     ]
     for actor, pool, stages in steps:
-        dataset = through(dataset, actor, pool, lineup, placement, pool, stages)
+        dataset = through(dataset, actor, pool, pipeline, placement, pool, stages)
     return dataset
 
 
-def score_on_ray(flow: Flow, tasks: Iterable[Task], lineup: Lineup, placement: Placement) -> Generator[pa.Table]:
+def score_on_ray(flow: Flow, tasks: Iterable[Task], pipeline: Pipeline, placement: Placement) -> Generator[pa.Table]:
     remaining, window = iter(tasks), _FIRST_WINDOW
     for first in remaining:
         pieces = batched(
-            chain([first], islice(remaining, window - 1)), _block_size(_lay_out(lineup, placement), lineup)
+            chain([first], islice(remaining, window - 1)), _block_size(_lay_out(pipeline, placement), pipeline)
         )
-        for _, results in flow.finish_all(pieces, lambda dataset: _route(dataset, lineup, placement)):
+        for _, results in flow.finish_all(pieces, lambda dataset: _route(dataset, pipeline, placement)):
             yield from results
         window = min(10 * window, _LARGEST_WINDOW)

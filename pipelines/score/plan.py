@@ -16,10 +16,10 @@ from ...archive.sources.names import PHOTO, kind_of
 from ...archive.sources.shards import ShardIndex, shard_of
 from ...archive.storage import store_for
 from ...archive.threads import batched
+from ...catalog.runs.summary import Summary
+from ...catalog.updates.row_index import ERROR, MISSING, TRANSIENT, RowIndex, hashes
 from ...errors import PhotoError
-from ...scoring.loader import Task
-from .ledger import ERROR, MISSING, TRANSIENT, Ledger, hashes
-from .summary import Summary
+from ...stages.loader import Task
 
 log = logging.getLogger(__name__)
 _CHUNK = 2048
@@ -34,7 +34,7 @@ class Planner:
         """Starts each listing, so that an empty source fails before anything is written."""
         self._sources, self._summary = sources, summary
         self._retried = TRANSIENT | (ERROR if retry_errors else 0)
-        self._ledger: Ledger | None = None
+        self._row_index: RowIndex | None = None
         self._new_keys: set[int] | None = set() if len(sources) > 1 or not sources[0].is_exhaustive else None
         self.amendments: dict[int, tuple[str | None, str]] = {}  # rows that need no reading, with their id and source
         self._listings: list[Iterable[Listed]] = []
@@ -43,41 +43,43 @@ class Planner:
             self._listings.append(photos if source.is_shard else chain(list(islice(photos, 1)), photos))
 
     def _knows(self, uri: str) -> bool:
-        return self._ledger is not None and self._ledger.find(hashes([uri]))[0] >= 0
+        return self._row_index is not None and self._row_index.find(hashes([uri]))[0] >= 0
 
-    def tasks(self, ledger: Ledger) -> Iterator[list[Task]]:
-        self._ledger = ledger
+    def tasks(self, row_index: RowIndex) -> Iterator[list[Task]]:
+        self._row_index = row_index
         for source, listing in zip(self._sources, self._listings, strict=True):
             for photos in batched(listing, _CHUNK):
-                if tasks := list(self._compare(ledger, photos, source.name)):
+                if tasks := list(self._compare(row_index, photos, source.name)):
                     yield tasks
             self._summary.skipped += source.skipped
         self._summary.listing_complete = True
 
-    def _first_sightings(self, ledger: Ledger, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def _first_sightings(self, row_index: RowIndex, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Overlapping sources and manifests can name a photo twice."""
         first = np.zeros(len(keys), bool)
         first[np.unique(keys, return_index=True)[1]] = True
         known = rows >= 0
-        first[known] &= ~ledger.seen[rows[known]]
-        ledger.seen[rows[known]] = True
+        first[known] &= ~row_index.seen[rows[known]]
+        row_index.seen[rows[known]] = True
         if self._new_keys is not None:
             first[~known] &= np.array([key not in self._new_keys for key in keys[~known].tolist()], bool)
             self._new_keys.update(keys[~known].tolist())
         return first
 
-    def _compare(self, ledger: Ledger, photos: list[Listed], source: str) -> Iterator[Task]:
+    def _compare(self, row_index: RowIndex, photos: list[Listed], source: str) -> Iterator[Task]:
         uris, _, versions, ids, *_ = zip(*photos, strict=True)
         keys = hashes(uris)
-        rows = ledger.find(keys)
-        first = self._first_sightings(ledger, keys, rows)
+        rows = row_index.find(keys)
+        first = self._first_sightings(row_index, keys, rows)
         self._summary.listed += int(first.sum())
         reasons = np.where(first & (rows < 0), "new", "").astype(object)
         if len(known := np.flatnonzero(first & (rows >= 0))):
-            at, flags = rows[known], ledger.flags[rows[known]]
-            new_id = (hashes(ids).astype(np.int32)[known] != ledger.ids[at]) & np.array(ids, object)[known].astype(bool)
+            at, flags = rows[known], row_index.flags[rows[known]]
+            new_id = (hashes(ids).astype(np.int32)[known] != row_index.ids[at]) & np.array(ids, object)[known].astype(
+                bool
+            )
             reasons[known] = np.select(
-                [flags & self._retried > 0, hashes(versions)[known] != ledger.versions[at], ledger.is_stale(at)],
+                [flags & self._retried > 0, hashes(versions)[known] != row_index.versions[at], row_index.is_stale(at)],
                 ["retry", "changed", "model changed"],
                 np.where(new_id | (flags & MISSING > 0), "amend", ""),
             )
@@ -88,16 +90,16 @@ class Planner:
             else:
                 self._summary.planned[reasons[index]] += 1
                 own_row = row if row >= 0 else None
-                yield Task(photo, source, own_row, ledger.twins(photo.size, own_row))
+                yield Task(photo, source, own_row, row_index.twins(photo.size, own_row))
 
-    def gone(self, ledger: Ledger) -> list[int]:
+    def gone(self, row_index: RowIndex) -> list[int]:
         """The rows whose photos have left a source. Call only after every listing has run to its end."""
         sources = [source for source in self._sources if source.is_exhaustive]
         unreadable = {folder for source in sources for folder in source.gaps.unreadable}
         empty = {folder for source in sources for folder in source.gaps.empty}
         doubtful: dict[str, list[int]] = defaultdict(list)
         gone = []
-        for row, folders in _unlisted(ledger, {source.name for source in sources}):
+        for row, folders in _unlisted(row_index, {source.name for source in sources}):
             gap = next((folder for folder in folders if folder in unreadable or folder in empty), None)
             (doubtful[gap] if gap else gone).append(row)
         for folder in sorted(unreadable | set(doubtful)):
@@ -111,13 +113,13 @@ class Planner:
         return gone
 
 
-def _unlisted(ledger: Ledger, roots: set[str]) -> Iterator[tuple[int, list[str]]]:
+def _unlisted(row_index: RowIndex, roots: set[str]) -> Iterator[tuple[int, list[str]]]:
     """Rows that a listing of `roots` should have shown and did not, each with its URI and the folders above it."""
-    unseen = ~ledger.seen & (ledger.flags & MISSING == 0)
+    unseen = ~row_index.seen & (row_index.flags & MISSING == 0)
     if not roots or not unseen.any():
         return
     prefix, names = os.path.commonprefix(list(roots)), pa.array(roots)  # noqa: RUF071 (only a first filter)
-    for rows, batch in ledger.scan(["uri", "source"]):
+    for rows, batch in row_index.scan(["uri", "source"]):
         near = pc.or_(pc.starts_with(batch["uri"], prefix), pc.is_in(batch["source"], names))
         picked = np.flatnonzero(unseen[rows] & near.to_numpy(zero_copy_only=False))
         for index, uri, source in zip(picked, *batch.take(picked).to_pydict().values(), strict=True):

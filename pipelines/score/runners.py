@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from ...catalog.runs.summary import Summary
+from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, connected
 from ...cluster.sizing import Pools
 from ...errors import UsageError
 from ...models.runtime.choice import Device, Precision, choose_runtime, gpu_count
-from ...scoring.cores import usable_cores
-from ...scoring.label_stages import HEAVY
-from ...scoring.lineup import Lineup
-from ...scoring.scorer import Scorer
+from ...stages.label_stages import HEAVY
+from ...stages.pipeline import Pipeline
+from ...stages.scorer import Scorer
 from .backlog import Backlog
-from .summary import Summary
 
 # One process keeps this many cores busy; Ray's start-up pays off only past both numbers.
 _CORES_FOR_ONE_PROCESS, _PHOTOS_WORTH_RAY = 32, 20_000
@@ -33,8 +33,8 @@ class Placement:
     actors_per_gpu: int = 1
     pools: Pools = field(default_factory=dict)
 
-    def checked(self, lineup: Lineup) -> Lineup:
-        heavy = {stage.name: stage for stage in lineup.pixel_stages if stage.name in HEAVY}
+    def checked(self, pipeline: Pipeline) -> Pipeline:
+        heavy = {stage.name: stage for stage in pipeline.pixel_stages if stage.name in HEAVY}
         for name, (actors, gpus) in self.pools.items():
             if name not in heavy:
                 raise UsageError(f"No stage '{name}' of this run can have a pool. Choose from: {', '.join(heavy)}.")
@@ -42,7 +42,7 @@ class Placement:
                 raise UsageError(f"The pool for {name} needs an actor, each with at most one GPU; text takes none.")
         if self.pools and self.cluster == NONE:
             raise UsageError("Pools need Ray. Leave out --cluster none.")
-        return lineup
+        return pipeline
 
 
 def choose_cluster(placement: Placement, backlog: Backlog) -> str:
@@ -55,7 +55,7 @@ def choose_cluster(placement: Placement, backlog: Backlog) -> str:
 
 @contextlib.contextmanager
 def results_of(
-    backlog: Backlog, lineup: Lineup, placement: Placement, summary: Summary
+    backlog: Backlog, pipeline: Pipeline, placement: Placement, summary: Summary
 ) -> Iterator[Iterator[pa.Table | None]]:
     """Results as they come, with None whenever a moment passes without any. An empty backlog starts nothing."""
     count = backlog.count_up_to(_SMALL_JOB)
@@ -66,7 +66,9 @@ def results_of(
     summary.runner = "in-process" if cluster == NONE else "ray"
     with contextlib.ExitStack() as stack:
         if cluster == NONE:
-            scorer = stack.enter_context(Scorer(lineup, None, placement.precision, placement.device, placement.workers))
+            scorer = stack.enter_context(
+                Scorer(pipeline, None, placement.precision, placement.device, placement.workers)
+            )
             results = scorer.run(backlog, count)
         else:
             from ...cluster.blocks import Flow
@@ -75,7 +77,7 @@ def results_of(
             if cluster == LOCAL:
                 choose_runtime(placement.precision, placement.device)  # Ray would wait for a GPU that cannot come
             stack.enter_context(connected(cluster, usable_cores()))
-            results = score_on_ray(stack.enter_context(contextlib.closing(Flow())), backlog, lineup, placement)
+            results = score_on_ray(stack.enter_context(contextlib.closing(Flow())), backlog, pipeline, placement)
         yield stack.enter_context(contextlib.closing(_ticking(results)))
 
 

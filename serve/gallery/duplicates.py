@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...pipelines.finding.finder import Finder
-from ...pipelines.finding.snapshot import Snapshot
+from ...catalog.search.finder import Finder
+from ...catalog.search.snapshot import Snapshot
 from ..problems import problem_of
 from .views import tiles
 
@@ -32,7 +32,7 @@ class Duplicates:
                 self._thread.start()
 
     def _look(self) -> None:
-        from ...pipelines.duplicates.groups import duplicates
+        from ...catalog.duplicates.groups import duplicates
 
         try:
             self._groups = duplicates(self._finder.table.uri, watch=self._watch)

@@ -10,11 +10,11 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
+from ...catalog.annotations import Correction, correct
+from ...catalog.export.files import to_json
+from ...catalog.photos.thumbnails import COLUMNS, PREVIEW_SIDE, Thumbnails
+from ...catalog.search.finder import Finder
 from ...errors import PhotoError
-from ...pipelines.export import to_json
-from ...pipelines.finding.finder import Finder
-from ...pipelines.people import Correction, correct
-from ...pipelines.thumbnails import COLUMNS, PREVIEW_SIDE, Thumbnails
 from ..problems import Refusal
 from ..schemas import Answered
 from ..submissions import Question, Uri

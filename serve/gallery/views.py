@@ -5,14 +5,14 @@ from typing import Any, Literal
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
+from ...catalog.annotations import choices
+from ...catalog.photos.thumbnails import data_url, encode, heat_map
+from ...catalog.queries.status import histogram
+from ...catalog.search.finder import MOST_RESULTS, Finder
+from ...catalog.search.snapshot import Snapshot
 from ...errors import UsageError
-from ...pipelines.finding.finder import MOST_RESULTS, Finder
-from ...pipelines.finding.snapshot import Snapshot
-from ...pipelines.people import choices
-from ...pipelines.queries import histogram
-from ...pipelines.thumbnails import data_url, encode, heat_map
-from ...scoring.schema import label_columns
-from ...scoring.stages import matrix
+from ...stages.schema import label_columns
+from ...stages.stage import matrix
 
 _SCORES = ("aesthetic", "quality")
 _TILE = ("uri", "content_hash", "width", "height", "aesthetic", "quality", "model_said")

@@ -22,7 +22,7 @@ import yaml
 from kube import K8S, cluster_of, rendered
 from photoray.archive.storage import store_for
 from photoray.models.runtime.cpu import cache_folder
-from photoray.pipelines.train.recipes import named_recipes
+from photoray.training.networks.recipes import named_recipes
 from pictures import jpeg
 from programs import WATCH_NETWORK, photoray, wait_for, with_startup_code
 from s3_servers import CREDENTIALS, free_port

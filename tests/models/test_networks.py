@@ -4,7 +4,7 @@ import torch
 
 from photoray.models.model import Network
 from photoray.models.networks import build_network, preprocessing_of
-from photoray.pipelines.train.recipes import load_recipe
+from photoray.training.networks.recipes import load_recipe
 
 
 def network_of(recipe):

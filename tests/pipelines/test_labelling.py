@@ -6,11 +6,11 @@ import pytest
 
 import photoray
 from photoray import PhotorayError, Scorer
-from photoray.archive.table.table import Table
+from photoray.catalog.runs.run import recent_summaries
+from photoray.catalog.table.table import Table
 from photoray.models.labels.text import TextFinder
-from photoray.pipelines.runs import recent_summaries
-from photoray.scoring import label_stages
-from photoray.scoring.engine import Engine
+from photoray.stages import label_stages
+from photoray.stages.engine import Engine
 from programs import photoray as command
 from programs import results, rows
 from tiny_models import tiny_model

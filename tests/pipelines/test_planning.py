@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 import photoray
-from photoray.archive.table.table import Table
-from photoray.pipelines.queries import status
+from photoray.catalog.queries.status import status
+from photoray.catalog.table.table import Table
 from pictures import fill, jpeg
 from programs import results, rows
 
@@ -167,8 +167,8 @@ def test_moved_copies_keep_one_id_each_whichever_source_is_named_first(photos, t
 
 def test_a_run_that_outlasts_the_grace_period_keeps_the_version_it_reads(photos, table, other_head, monkeypatch):
     photoray.score(photos, table)
-    monkeypatch.setattr("photoray.archive.table.history.tidy.__defaults__", (timedelta(0),))
-    monkeypatch.setattr("photoray.pipelines.score.commit._COMMITS_BETWEEN_TIDYING", 1)
+    monkeypatch.setattr("photoray.catalog.table.history.tidy.__defaults__", (timedelta(0),))
+    monkeypatch.setattr("photoray.catalog.updates.commit._COMMITS_BETWEEN_COMPACTIONS", 1)
     (photos / "000.jpg").unlink()
     assert photoray.score(fill(photos, 1, start=4), table, model=other_head).missing == 1
     assert all(tag.startswith("before-") for tag in Table(str(table)).latest().tags.list())

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from photoray import PhotorayError, score
-from photoray.archive.table.table import Table
-from photoray.pipelines.upkeep import forget
+from photoray.catalog.maintenance import forget
+from photoray.catalog.table.table import Table
 from pictures import jpeg
 from programs import finish, photoray, results, row_count, rows, start, wait_for_rows
 

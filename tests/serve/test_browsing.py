@@ -7,8 +7,8 @@ import pytest
 import schemathesis
 
 import photoray
-from photoray.archive.table.table import Table
-from photoray.pipelines.finding.finder import Finder
+from photoray.catalog.search.finder import Finder
+from photoray.catalog.table.table import Table
 from photoray.serve.settings import Tokens
 from pictures import fill, jpeg
 from programs import rows

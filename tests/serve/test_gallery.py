@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 import photoray
 from browsers import chromium, listening
-from photoray.archive.table.table import Table
-from photoray.pipelines.people import own_ratings
-from photoray.pipelines.upkeep import forget
+from photoray.catalog.annotations import own_ratings
+from photoray.catalog.maintenance import forget
+from photoray.catalog.table.table import Table
 from photoray.serve.api import create_app
 from photoray.serve.inference import Models
 from photoray.serve.schemas import Answered

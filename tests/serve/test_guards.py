@@ -6,10 +6,10 @@ import httpx2
 import pytest
 
 from photoray.errors import PhotoError, UsageError
-from photoray.scoring.scorer import Result
 from photoray.serve.api import create_app
 from photoray.serve.inference import Models
 from photoray.serve.settings import Limits, Tokens
+from photoray.stages.scorer import Result
 from programs import photoray
 from servers import FULL, SCORING, bearer, client_of, refusal
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from photoray.archive.samples import sample_photos
 from photoray.models.model import Model, shipped
-from photoray.pipelines.samples import sample_photos
-from photoray.scoring.lineup import save_model
+from photoray.stages.pipeline import save_model
 
 DATA = Path(os.environ.get("PHOTORAY_DATA") or Path(__file__).parents[3] / "shared" / "data")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are absent; set PHOTORAY_DATA")

@@ -9,7 +9,7 @@ import uuid
 
 import psutil
 
-from photoray.archive.table.table import Table
+from photoray.catalog.table.table import Table
 
 # Refuses, and records, any attempt by any Python process to reach beyond loopback.
 WATCH_NETWORK = """

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 from fastapi.testclient import TestClient
 
-from photoray.scoring.scorer import Result
 from photoray.serve.api import create_app
 from photoray.serve.inference import Models
 from photoray.serve.settings import Settings
+from photoray.stages.scorer import Result
 from pictures import jpeg
 from programs import start, wait_for
 from s3_servers import free_port

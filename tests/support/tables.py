@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from photoray.archive.table.table import Table
-from photoray.scoring.score_stages import VECTORS
-from photoray.scoring.stages import matrix
+from photoray.catalog.table.table import Table
+from photoray.stages.score_stages import VECTORS
+from photoray.stages.stage import matrix
 
 
 def made_up_rows(real_table, count, start=0):

@@ -9,8 +9,8 @@ import numpy as np
 from torch import distributed, nn
 
 from photoray.models.metrics import srcc
-from photoray.pipelines.train.examples import Arrays
-from photoray.pipelines.train.loop import Job, Schedule, Task
+from photoray.training.loop.examples import Arrays
+from photoray.training.loop.fit import Job, Schedule, Task
 
 
 @dataclass

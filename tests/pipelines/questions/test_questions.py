@@ -5,18 +5,18 @@ import shutil
 import pytest
 
 from photoray import Asker, PhotorayError
-from photoray.archive.table.table import Table
+from photoray.catalog.annotations import Correction, correct
+from photoray.catalog.table.table import Table
 from photoray.models.hub import QUESTION_READER
 from photoray.models.model import SHIPPED_FOLDER
-from photoray.pipelines.evaluate.answers import evaluate_answerers
-from photoray.pipelines.people import Correction, correct
-from photoray.pipelines.questions.examples import Readings, look_at
 from photoray.pipelines.questions.files import QuestionSet
 from photoray.pipelines.questions.job import Comments, Switches, build_questions
-from photoray.pipelines.train.destination import Destination
-from photoray.pipelines.train.runner import Runner
-from photoray.pipelines.train.vqa import VqaRecipe, fit_answerer
-from photoray.scoring.lineup import load_model
+from photoray.stages.pipeline import load_model
+from photoray.training.evaluation.answers import evaluate_answerers
+from photoray.training.loop.destination import Destination
+from photoray.training.loop.runner import Runner
+from photoray.training.vqa.answerer import VqaRecipe, fit_answerer
+from photoray.training.vqa.examples import Readings, look_at
 from pictures import sample
 from programs import photoray
 
@@ -91,9 +91,9 @@ def test_each_design_learns_and_is_evaluated_beside_the_baselines(plain, tmp_pat
     data, readings = QuestionSet.read(str(plain)), Readings(QUESTION_READER)
     recipes = {design: VqaRecipe(design, width=32, epochs=4) for design in ("lxmert", "visualbert", "uniter")}
     recipes["pretrained"] = VqaRecipe("uniter", epochs=1, pretrained=QUESTION_READER)
-    sights = look_at(data.photos)
+    features = look_at(data.photos)
     for name, recipe in recipes.items():
-        history = fit_answerer(data, sights, readings, recipe, Runner(), Destination(str(tmp_path / name))).history
+        history = fit_answerer(data, features, readings, recipe, Runner(), Destination(str(tmp_path / name))).history
         assert history[-1]["train_loss"] < history[0]["train_loss"] or recipe.pretrained
     assert load_model(tmp_path / "pretrained").card.answering.config["hidden_size"] == 384
     figures = (

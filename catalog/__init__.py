@@ -1,0 +1,1 @@
+"""All that knows Lance: the table, its history, people's input, and every way to read it."""

@@ -1,0 +1,89 @@
+"""Checking and recording corrections."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow.compute as pc
+
+from ...archive.sheets import TRUTHS
+from ...errors import UsageError
+from ...models.heads import HIGHEST, LOWEST
+from ...models.labels.colour import COLOURS
+from ...stages.label_stages import FLAGS
+from ...stages.pipeline import Pipeline
+from ..config import configured_pipeline
+from ..table.table import Table
+from .overlay import enforce
+from .record import Entry, Value, record
+
+SCORES = ("aesthetic", "quality")
+WITHDRAW = "model"
+_FLAG_NAMES = [field.name for field in FLAGS]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """`value` is a class, None for none of them, a flag, a rating from 1 to 10, or "model" to withdraw."""
+
+    uri: str
+    column: str
+    value: Value
+
+
+def classes_of(pipeline: Pipeline) -> dict[str, list[str]]:
+    classes = {head.name: list(head.classes) for head in pipeline.heads if head.classes}
+    if pipeline.with_labels and (detector := pipeline.custom["objects"].card.pretrained):
+        classes |= {"main_object": sorted(set(detector.labels) - {"N/A"}), "main_colour": list(COLOURS)}
+        classes |= {name: ["true", "false"] for name in _FLAG_NAMES}
+    return classes
+
+
+def choices(table: Table) -> dict[str, list[str]]:
+    """The labels that can be corrected, and their classes."""
+    return classes_of(configured_pipeline(table).whole)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\s_-]+", " ", text.casefold().replace("&", "and")).strip()
+
+
+def understand(column: str, value: Value, classes: dict[str, list[str]]) -> Value:
+    """The value as the table holds it, from the value as a person types it."""
+    if column not in (*classes, *SCORES):
+        raise UsageError(f"'{column}' cannot be corrected. Choose one of {', '.join([*classes, *SCORES])}.")
+    text = _plain(str(value))
+    named = {_plain(name): name for name in classes.get(column, ())}
+    if text == WITHDRAW and text not in named:
+        return WITHDRAW
+    if column in SCORES:
+        typed = str(value).strip().replace(",", ".")
+        if not re.fullmatch(r"\d+(\.\d*)?", typed) or not LOWEST <= float(typed) <= HIGHEST:
+            raise UsageError(f"A rating must be a number from 1 to 10, not {value!r}.")
+        return float(typed)
+    allowed = TRUTHS if column in _FLAG_NAMES else {"none": None, "null": None} | named
+    if text not in allowed:
+        raise UsageError(f"'{value}' is no class of {column}. Choose one of {', '.join(classes[column])}, or none.")
+    return allowed[text]
+
+
+def correct(table: Table, corrections: Sequence[Correction]) -> None:
+    """Records all of them or none. They hold for every photo with the same bytes, now and later."""
+    if not corrections:
+        return
+    classes, named = choices(table), pc.field("uri").isin([correction.uri for correction in corrections])
+    scored = named & pc.field("fingerprint_encoder").is_valid()
+    rows = table.attempt(lambda dataset: dataset.to_table(["uri", "content_hash"], filter=scored))
+    hashes, entries = dict(zip(*rows.to_pydict().values(), strict=True)), []
+    for correction in corrections:
+        if correction.uri not in hashes:
+            raise UsageError(f"{correction.uri} has no results in the table, so there is nothing to correct.")
+        value = understand(correction.column, correction.value, classes)
+        withdrawn = value == WITHDRAW and WITHDRAW not in classes.get(correction.column, ())
+        entries.append(Entry(hashes[correction.uri], correction.column, value, withdrawn))
+    record(table, entries)
+    enforce(table, set(hashes.values()))
+
+
+def rate(table: Table, uri: str, rating: float) -> None:
+    correct(table, [Correction(uri, "aesthetic", rating)])

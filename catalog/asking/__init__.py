@@ -1,0 +1,1 @@
+"""Answering questions about a photo, with the table's models and corrections."""

@@ -1,0 +1,1 @@
+"""Handing results on: data files, XMP sidecars and the HTML report."""

@@ -1,0 +1,1 @@
+"""Choosing rows by condition or by name, and describing the table."""

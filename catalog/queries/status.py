@@ -1,0 +1,98 @@
+"""The table's state: counts, the spread of scores, and what is stale."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...models.model import Model
+from ...stages.pipeline import SHIPPED
+from ...stages.schema import HAS_RESULTS
+from ..config import configured_pipeline
+from ..runs.run import recent_summaries
+from ..table.history import restore_points
+from ..table.table import Table
+
+_PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)
+_BIN_EDGES = np.arange(1, 10.5, 0.5)
+
+
+def histogram(scores: np.ndarray) -> dict[float, int]:
+    """Counts of scores from 1 to 10, by the lower edge of each half point."""
+    return dict(zip(_BIN_EDGES.tolist(), np.histogram(scores, _BIN_EDGES)[0].tolist(), strict=False))
+
+
+def percentiles(scores: np.ndarray) -> dict[int, float]:
+    return dict(zip(_PERCENTILES, np.percentile(scores, _PERCENTILES).round(2).tolist(), strict=True))
+
+
+def stale_rows(table: Table) -> dict[str, int]:
+    """For each stage, the readable photos whose results come from another model than the table's own."""
+    dataset, pipeline, conditions = table.latest(), configured_pipeline(table), {}
+    for stage in pipeline.whole.stages:
+        # Every scored photo is due for the stages of `score`, but only a labelled one for those of `label`.
+        optional = (
+            stage.fingerprint_column not in pipeline.schema.names and stage.fingerprint_column in dataset.schema.names
+        )
+        due = f"`{stage.fingerprint_column}` IS NOT NULL" if optional else HAS_RESULTS
+        conditions[stage.name] = f"status = 'ok' AND {due} AND NOT {stage.current_in(dataset.schema)}"
+    counts: Counter[str] = Counter()
+    for batch in dataset.to_batches(conditions, batch_size=65536):
+        counts.update({name: batch[name].true_count for name in conditions})
+    return dict(+counts)
+
+
+@dataclass(frozen=True)
+class Status:
+    table: str
+    rows: int
+    ok: int
+    error: int
+    missing: int
+    sources: dict[str, int]
+    errors: dict[str, int]
+    percentiles: dict[str, dict[int, float]]
+    histograms: dict[str, dict[float, int]]
+    runtimes: dict[str, int]
+    models: dict[str, str]  # by stage: "shipped", a published model's name, or a custom one's fingerprint
+    stale: dict[str, int]
+    restore_points: list[str]
+    last_run: dict[str, Any] | None
+
+
+def _model_name(model: Model | None) -> str:
+    if model is None:
+        return SHIPPED
+    return model.card.pretrained.name if model.card.pretrained else model.fingerprint
+
+
+def status(table: Table) -> Status:
+    tallies: dict[str, Counter[str]] = {name: Counter() for name in ("status", "source", "error", "runtime")}
+    scores: dict[str, list[pa.Array]] = {"aesthetic": [], "quality": []}
+    for batch in table.latest().to_batches([*tallies, *scores], batch_size=65536):
+        for name, tally in tallies.items():
+            values = batch[name].filter(pc.equal(batch["status"], "error")) if name == "error" else batch[name]
+            tally.update({entry["values"]: entry["counts"] for entry in values.drop_null().value_counts().to_pylist()})
+        for name, parts in scores.items():
+            parts.append(batch[name].filter(pc.equal(batch["status"], "ok")))
+    pipeline, states, last = configured_pipeline(table).whole, tallies["status"], recent_summaries(table, 1)
+    scored = {name: pa.chunked_array(parts, pa.float64()).drop_null().to_numpy() for name, parts in scores.items()}
+    return Status(
+        table=table.uri,
+        rows=states.total(),
+        ok=states["ok"],
+        error=states["error"],
+        missing=states["missing"],
+        sources=dict(tallies["source"].most_common()),
+        errors=dict(tallies["error"].most_common()),
+        percentiles={name: percentiles(values) for name, values in scored.items() if len(values)},
+        histograms={name: histogram(values) for name, values in scored.items() if len(values)},
+        runtimes=dict(tallies["runtime"].most_common()),
+        models={stage.name: _model_name(pipeline.custom.get(stage.name)) for stage in pipeline.stages},
+        stale=stale_rows(table),
+        restore_points=list(restore_points(table)),
+        last_run=last[0].model_dump(mode="json") if last else None,
+    )

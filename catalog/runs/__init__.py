@@ -1,0 +1,1 @@
+"""A command's turn at a table, and its summary."""

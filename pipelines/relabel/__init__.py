@@ -1,0 +1,1 @@
+"""Running heads over stored columns, without the photos."""

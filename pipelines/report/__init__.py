@@ -1,1 +1,0 @@
-"""A report on the archive, as one HTML file."""

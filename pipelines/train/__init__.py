@@ -1,1 +1,0 @@
-"""Training: one loop, the tasks that it runs, and the commands built on them."""

@@ -1,0 +1,129 @@
+"""Scoring photos in the caller's own process."""
+
+import math
+import os
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import pyarrow as pa
+from PIL import Image
+
+from ..archive.sources.listing import Listed, locate
+from ..archive.storage import canonical
+from ..cluster.cores import usable_cores
+from ..errors import UsageError
+from ..models.runtime.choice import Device, Precision, gpu_count
+from .engine import OWN_ROW, Engine, views_of
+from .loader import Loaded, Loader, Task
+from .pipeline import Location, Locations, Pipeline
+from .schema import is_bookkeeping
+from .score_stages import SALIENCY
+from .stage import matrix
+
+PhotoInput = Location | bytes | Image.Image
+
+
+class Result(Mapping[str, Any]):
+    """One photo's columns, as attributes or by key. Vectors and the saliency map are NumPy arrays."""
+
+    def __init__(self, columns: dict[str, Any]) -> None:
+        self.__dict__.update(columns)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"A result has no column {name!r}.")
+
+    def __getitem__(self, name: str) -> Any:
+        return self.__dict__[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__dict__)
+
+    def __len__(self) -> int:
+        return len(self.__dict__)
+
+    def __repr__(self) -> str:
+        shown = ("uri", "error") if self["error"] else ("uri", "aesthetic", "quality", "subject")
+        return f"Result({', '.join(f'{name}={self[name]!r}' for name in shown)})"
+
+
+class Scorer:
+    """Holds the models and decoders. Make one and keep it; any thread may call it."""
+
+    def __init__(
+        self,
+        model: Locations | Pipeline = None,
+        vocabulary: Location | None = None,
+        precision: Precision = "auto",
+        device: Device = "auto",
+        cores: int | None = None,
+        label: bool = False,
+        detector: Location | None = None,
+        depth: Location | None = None,
+    ) -> None:
+        """`label`, or naming a detector or a depth model, adds the columns of `photoray label`."""
+        pipeline = model if isinstance(model, Pipeline) else Pipeline().choosing(model, vocabulary)
+        pipeline = pipeline.labelling(detector, depth) if label or detector or depth else pipeline
+        cores = cores or usable_cores(0 if gpu_count(device) else pipeline.memory_per_core)
+        self._engine = Engine(pipeline, precision, device, cores)
+        for stage in pipeline.pixel_stages:
+            self._engine.start(stage)
+        self._loader = Loader(views_of(pipeline, precision), cores)
+        self._columns = [name for name in pipeline.schema.names if not is_bookkeeping(name)]
+
+    def score(self, photos: PhotoInput | Iterable[PhotoInput]) -> list[Result]:
+        """A result for each path, URL, bytes or PIL image, in order. An unreadable photo's has status `error`."""
+        many = [photos] if isinstance(photos, str | os.PathLike | bytes | Image.Image) else photos
+        tasks = (replace(task_for(photo), row=position) for position, photo in enumerate(many))
+        count = len(many) if isinstance(many, list | tuple) else None
+        return self._in_order(self.run(tasks, count))
+
+    def load(self, photo: PhotoInput) -> Loaded:
+        """With `score_loaded`, the server's way in: it decodes each photo alone, and batches those that are ready."""
+        return self._loader.load_one(task_for(photo))
+
+    def score_loaded(self, photos: Iterable[Loaded]) -> list[Result]:
+        numbered = [replace(item, task=replace(item.task, row=position)) for position, item in enumerate(photos)]
+        return self._in_order(self._engine.run_batch(numbered))
+
+    def run(self, tasks: Iterable[Task], count: int | None = None) -> Generator[pa.Table]:
+        """The jobs' way in: results as Arrow tables, in no fixed order."""
+        return self._engine.run(self._loader.load(tasks), count)
+
+    def _in_order(self, tables: Iterable[pa.Table]) -> list[Result]:
+        results = {}
+        for rows in tables:
+            results.update(zip(rows[OWN_ROW].to_pylist(), self._results(rows), strict=True))
+        return [results[position] for position in range(len(results))]
+
+    def _results(self, rows: pa.Table) -> Iterator[Result]:
+        columns = {name: _values(name, rows[name]) for name in self._columns if name in rows.column_names}
+        for index in range(len(rows)):
+            record = {name: columns[name][index] if name in columns else None for name in self._columns}
+            yield Result(record | {"uri": record["uri"] or None})
+
+    def close(self) -> None:
+        self._loader.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def task_for(photo: PhotoInput) -> Task:
+    if isinstance(photo, str | os.PathLike):
+        return Task(locate(canonical(os.fspath(photo))))
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return Task(Listed("", len(photo), ""), given=bytes(photo))
+    if isinstance(photo, Image.Image):
+        return Task(Listed("", 0, ""), given=photo)
+    raise UsageError(f"A photo must be a path, a URL, bytes or a PIL image, not {type(photo).__name__}.")
+
+
+def _values(name: str, values: pa.ChunkedArray) -> Any:
+    if not pa.types.is_fixed_size_list(values.type):
+        return values.to_pylist()
+    rows = matrix(values)
+    return rows.reshape(len(rows), math.isqrt(rows.shape[1]), -1) if name == SALIENCY.name else rows

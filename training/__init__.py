@@ -1,0 +1,1 @@
+"""Ratings files, the training loop, recipes and evaluation."""

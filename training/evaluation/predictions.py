@@ -1,0 +1,81 @@
+"""Running a model over test photos, through the same runtime that scores an archive."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...archive.sources.listing import Listed
+from ...cluster.cores import usable_cores
+from ...errors import PhotorayError, UsageError
+from ...models.runtime.choice import Precision
+from ...stages.engine import OWN_ROW, Engine, stack_pixels, views_of
+from ...stages.loader import Loaded, Loader, Task
+from ...stages.pipeline import SHIPPED, Pipeline
+from ..loop.destination import identity, seen_by
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    pipeline: Pipeline
+    seen: set[tuple[str, str]]
+
+
+def names_of(locations: Sequence[str]) -> Sequence[str]:
+    short = [location.rstrip("/").rpartition("/")[2] for location in locations]
+    if len(set(locations)) < len(locations):
+        raise UsageError("A model is named twice.")
+    return short if len(set(short)) == len(short) else locations
+
+
+def candidates(locations: Sequence[str]) -> list[Candidate]:
+    return [
+        Candidate(name, Pipeline().choosing(location), set() if location == SHIPPED else seen_by(location))
+        for name, location in zip(names_of(locations), locations, strict=True)
+    ]
+
+
+def rating_scale(models: Sequence[Candidate]) -> tuple[float, float] | None:
+    """The scale on which the custom models were taught, if they agree."""
+    scales = {part.card.scale for model in models for part in model.pipeline.custom.values()}
+    return scales.pop() if len(scales) == 1 else None
+
+
+def require_stage(models: Sequence[Candidate], column: str, *stages: str) -> None:
+    for model in models:
+        if model.pipeline.custom and not set(model.pipeline.custom) & set(stages):
+            raise UsageError(f"The model {model.name} does not predict `{column}`.")
+
+
+def held_out(photos: Sequence[Listed], splits: np.ndarray, models: Sequence[Candidate]) -> np.ndarray:
+    """Which photos to test on: the test split if there is one, less whatever any of the models has seen."""
+    seen = set().union(*(model.seen for model in models))
+    chosen = np.array([identity(photo.uri, photo.size) not in seen for photo in photos]) & (
+        (splits == "test") | ("test" not in splits)
+    )
+    if chosen.sum() < 3:
+        raise PhotorayError("Fewer than three photos are new to every model. Give data that they were not trained on.")
+    return chosen
+
+
+def _mirrored(item: Loaded) -> Loaded:
+    if not item.photo:
+        return item
+    pixels = {view: stack_pixels([item], view)[0, :, ::-1].tobytes() for view in item.photo.pixels}
+    return replace(item, photo=replace(item.photo, pixels=pixels))
+
+
+def predict(
+    pipeline: Pipeline, photos: Sequence[Listed], columns: Sequence[str], precision: Precision, flip: bool = False
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each photo's position, with `error`, `width`, `height` and `columns`. Only the stage that gives them runs."""
+    stage = next((s for s in pipeline.pixel_stages if any(c.name == columns[0] for c in s.columns)), pipeline.encoder)
+    engine, view = Engine(pipeline, precision, "auto", usable_cores()), views_of(pipeline, precision)[stage.name]
+    with contextlib.closing(Loader({stage.name: view}, usable_cores())) as loader:
+        loaded = loader.load(Task(photo, row=position) for position, photo in enumerate(photos))
+        for rows in engine.run(map(_mirrored, loaded) if flip else loaded):
+            wanted = [name for name in (OWN_ROW, "error", "width", "height", *columns) if name in rows.column_names]
+            yield from ((row[OWN_ROW], row) for row in rows.select(wanted).to_pylist())

@@ -1,0 +1,1 @@
+"""Training what sits on the encoder: score heads and the saliency decoder."""

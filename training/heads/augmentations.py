@@ -1,0 +1,51 @@
+"""Encoding what the shipped heads learn from besides ratings: damaged copies, blank frames and runtime jitter."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from PIL import Image
+
+from ...archive.sources.listing import Listed
+from ...models.damage import FAULTS, blank_frame, damage
+from ...stages.pipeline import Pipeline
+from ...stages.scorer import Scorer
+from ..ratings.encoded import VECTOR_NAMES
+
+_DAMAGED_PHOTOS, _BLANKS, _JITTER_PHOTOS = 500, 160, 1000
+# Overexposure is the hardest fault to learn, since brighter is often better.
+COPIES = (*FAULTS, "blown-out", "blown-out")
+
+
+def _open(photo: Listed) -> Image.Image:
+    return Image.open(io.BytesIO(photo.read())).convert("RGB")
+
+
+def _vectors(scorer: Scorer, images: Iterable[Image.Image]) -> np.ndarray:
+    return np.stack([np.hstack([result[name] for name in VECTOR_NAMES]) for result in scorer.score(images)])
+
+
+def _with_copies(photos: Sequence[Listed], strengths: np.ndarray, random: np.random.Generator) -> Iterator[Image.Image]:
+    for image, own_strengths in zip(map(_open, photos), strengths, strict=True):
+        image.thumbnail((512, 512))
+        yield image
+        yield from (damage(image, *spoil, random) for spoil in zip(COPIES, own_strengths, strict=True))
+
+
+def encode_augmentations(
+    photos: Sequence[Listed], pipeline: Pipeline, random: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """`differences` and their `strengths` have a row for each photo's COPIES; see `Preferences` for the rest."""
+    damaged, repeated = photos[:_DAMAGED_PHOTOS], photos[-_JITTER_PHOTOS:]
+    strengths = random.random((len(damaged), len(COPIES)))
+    with Scorer(pipeline) as default, Scorer(pipeline, precision="full") as exact:
+        copies = _vectors(default, _with_copies(damaged, strengths, random)).reshape(len(damaged), 1 + len(COPIES), -1)
+        # Halving by averaging softens a photo as a reduced JPEG decode does.
+        softened = (image.reduce(2) if min(image.size) >= 600 else image for image in map(_open, repeated))
+        return {
+            "originals": copies[:, 0],
+            "differences": (copies[:, :1] - copies[:, 1:]).reshape(strengths.size, -1),
+            "strengths": strengths.ravel(),
+            "blanks": _vectors(default, (blank_frame(random) for _ in range(_BLANKS))),
+            "jitter": _vectors(default, softened) - _vectors(exact, map(_open, repeated)),
+        }

@@ -1,0 +1,135 @@
+"""A team's own taste: heads fitted on its ratings, starting from the shipped ones."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+import safetensors.numpy
+
+from ...archive.sources.listing import Listed
+from ...catalog.annotations.record import own_ratings
+from ...catalog.duplicates.splits import deal, families, follow_families
+from ...catalog.table.table import Table
+from ...errors import PhotorayError
+from ...models import heads, metrics
+from ...models.model import SHIPPED_FOLDER, Model, shipped
+from ...models.ridge import chunks
+from ..loop.destination import Destination
+from ..ratings.encoded import by_name, encode_ratings, part, pipeline_for
+from ..ratings.ratings import Ratings
+from .faults import FAULTS_FILE, Faults
+from .fitting import APPEAL, CRAFT, EMBEDDING_ONLY, HeadRecipe, Kind
+
+log = logging.getLogger(__name__)
+FEWEST, ENOUGH = 20, 100
+_FOLDS = 5
+_ONE_FOLD_FROM = 20_000  # so many ratings that one held-out fifth measures as well as five would
+
+
+@dataclass(frozen=True)
+class Agreement:
+    srcc: float
+    lcc: float
+    mae: float
+
+    @classmethod
+    def of(cls, predicted: np.ndarray, true: np.ndarray) -> "Agreement":
+        return cls(*(round(measure(predicted, true), 4) for measure in (metrics.srcc, metrics.lcc, metrics.mae)))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The new head, on photos that it was not fitted on, beside the shipped one."""
+
+    ratings: int
+    own: Agreement
+    shipped: Agreement
+    gain: tuple[float, float]  # a 95% interval for the gain in SRCC
+    prefers_undamaged: float  # the share of the shipped pairs that it orders rightly
+
+    @property
+    def is_better(self) -> bool:
+        return self.gain[0] > 0
+
+
+def predict(model: Model, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Two rows: the mean, and the spread or NaN."""
+    parts = (heads.mean_and_spread(model, by_name(chunk)) for chunk in chunks(vectors, rows))
+    return np.hstack([[mean, mean * np.nan if spread is None else spread] for mean, spread in parts])
+
+
+def held_out_predictions(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """As `predict`, each photo by a fit without its fold. Photos of fold -1 are never used; the rest may stay NaN."""
+    predicted, folds = np.full((2, len(ratings)), np.nan), np.unique(fold[fold >= 0])
+    for held_out in folds[: 1 if len(ratings) >= _ONE_FOLD_FROM else None]:
+        model = recipe.fit(vectors, np.flatnonzero((fold >= 0) & (fold != held_out)), ratings, {})
+        predicted[:, fold == held_out] = predict(model, vectors, np.flatnonzero(fold == held_out))
+    return predicted
+
+
+def _weights(kind: Kind, output: str = "mean") -> np.ndarray:
+    return shipped(kind).weights[f"{output}.weight"].ravel()
+
+
+def taste_recipe(kind: Kind) -> HeadRecipe:
+    return HeadRecipe(
+        kind,
+        emphases=[APPEAL, CRAFT, EMBEDDING_ONLY] if kind == "aesthetics" else [CRAFT, APPEAL, EMBEDDING_ONLY],
+        priors=[_weights("aesthetics"), _weights("quality")],
+        faults=Faults.unpack(safetensors.numpy.load_file(SHIPPED_FOLDER / FAULTS_FILE)),
+        spread_priors=[_weights("aesthetics", "spread")],
+    )
+
+
+def _require_enough(ratings: Ratings) -> np.ndarray:
+    rows = np.flatnonzero(ratings.split != "test")
+    if len(rows) < FEWEST:
+        raise PhotorayError(
+            f"{len(rows)} rated photos are too few to learn from. {FEWEST} is the least, and about 300 work well."
+        )
+    if not np.ptp(ratings.mean[rows]):
+        raise PhotorayError("Every photo has the same rating, so there is nothing to learn.")
+    return rows
+
+
+def ratings_in(table: Table, kind: Kind) -> Ratings:
+    """Those that people gave in the gallery or through `photoray correct`."""
+    given, columns = (
+        own_ratings(table, "aesthetic" if kind == "aesthetics" else kind),
+        ["uri", "file_size", "source_version"],
+    )
+    rated = pc.field("content_hash").isin(list(given) or [""]) & pc.field("fingerprint_encoder").is_valid()
+    rows = table.attempt(lambda dataset: dataset.to_table(["content_hash", *columns], filter=rated)).to_pylist()
+    photos = {row["content_hash"]: Listed(*map(row.get, columns)) for row in rows}
+    blank = np.full(len(photos), "", object)
+    means, no_votes = np.array([given[content_hash] for content_hash in photos]), np.zeros((len(photos), 0))
+    listed = np.fromiter(photos.values(), object, len(photos))
+    return Ratings(listed, means, means * np.nan, no_votes, blank, blank, (heads.LOWEST, heads.HIGHEST), {})
+
+
+def train_taste(kind: Kind, ratings: Ratings, table: Table | None, out: Destination) -> Verdict:
+    _require_enough(ratings)
+    ratings, vectors = encode_ratings(ratings, pipeline_for(table), table)
+    family, fold = families(part(vectors, "scene_vector"), ratings.group), np.full(len(ratings), -1)
+    ratings = replace(ratings, split=follow_families(ratings.split, family))
+    rows, recipe = _require_enough(ratings), taste_recipe(kind)
+    out.claim(kind)
+
+    fold[rows] = deal(family[rows], [1] * _FOLDS)
+    if np.bincount(fold[rows]).max() > len(rows) - FEWEST // 2:
+        raise PhotorayError("Nearly all the photos are one group or copies of one picture, so no fit can be checked.")
+    own = held_out_predictions(recipe, ratings, vectors, fold)[0]
+    checked = np.flatnonzero(np.isfinite(own))
+    own, before, true = own[checked], predict(shipped(kind), vectors, checked)[0], ratings.mean[checked]
+    gain = metrics.bootstrap(
+        lambda i: metrics.srcc(own[i], true[i]) - metrics.srcc(before[i], true[i]), family[checked], 400
+    )
+
+    model = recipe.fit(vectors, rows, ratings, {})
+    assert recipe.faults
+    right = recipe.faults.share_in_order(model.weights["mean.weight"].ravel(), model.weights["faults.amount"])
+    verdict = Verdict(len(rows), Agreement.of(own, true), Agreement.of(before, true), gain, right)
+    model = Model(model.card.model_copy(update={"provenance": asdict(verdict)}), model.weights)
+    out.finish(model, ratings.splits(), ratings.left_out)
+    return verdict

@@ -1,0 +1,1 @@
+"""Training the two-stream paper's whole networks from pixels."""

@@ -1,0 +1,108 @@
+"""The encoder's vectors for rated photos: from a table where it has them, else from the photos."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from ...archive.sources.listing import Listed
+from ...catalog.config import configured_pipeline
+from ...catalog.duplicates.splits import draw_splits, families
+from ...catalog.queries.matching import LeftOut, report_left_out
+from ...catalog.table.table import Table
+from ...errors import PhotorayError
+from ...models.encoder.checkpoint import WIDTH
+from ...stages.engine import OWN_ROW
+from ...stages.loader import Task
+from ...stages.pipeline import Pipeline
+from ...stages.score_stages import VECTORS
+from ...stages.scorer import Scorer
+from ...stages.stage import matrix
+from .fixations import Fixations
+from .ratings import Ratings
+
+log = logging.getLogger(__name__)
+VECTOR_NAMES = tuple(field.name for field in VECTORS)
+
+
+def by_name(vectors: np.ndarray) -> dict[str, np.ndarray]:
+    """Rows of all the vectors side by side, as heads take them."""
+    return {name: part(vectors, name).astype(np.float32) for name in VECTOR_NAMES}
+
+
+def part(vectors: np.ndarray, name: str) -> np.ndarray:
+    return np.split(vectors, len(VECTOR_NAMES), axis=1)[VECTOR_NAMES.index(name)]
+
+
+def pipeline_for(table: Table | None) -> Pipeline:
+    """The encoder whose vectors the table holds."""
+    return (configured_pipeline(table) if table else Pipeline()).only_encoder()
+
+
+def _side_by_side(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
+    return np.hstack([matrix(rows[name]) for name in VECTOR_NAMES])
+
+
+def _stored(table: Table, pipeline: Pipeline, photos: Sequence[Listed]) -> Iterator[tuple[list[int], np.ndarray]]:
+    position = {(photo.uri, photo.version): index for index, photo in enumerate(photos)}
+    dataset, encoder = table.latest(), pipeline.encoder
+    wanted, start = [], 0
+    for batch in dataset.to_batches(["uri", "source_version", encoder.fingerprint_column]):
+        for row, (uri, version, fingerprint) in enumerate(zip(*batch.to_pydict().values(), strict=True), start):
+            if fingerprint == encoder.fingerprint and (uri, version) in position:
+                wanted.append((row, position[uri, version]))
+        start += len(batch)
+    for start in range(0, len(wanted), 2048):
+        rows, positions = zip(*wanted[start : start + 2048], strict=True)
+        yield list(positions), _side_by_side(dataset.take(list(rows), list(VECTOR_NAMES)))
+
+
+def encode(
+    photos: Sequence[Listed], pipeline: Pipeline, table: Table | None = None
+) -> tuple[np.ndarray, dict[int, str]]:
+    """Photos × all vectors side by side, in float16, and the reason for each position that could not be read."""
+    vectors = np.zeros((len(photos), WIDTH * len(VECTOR_NAMES)), np.float16)
+    pending = np.ones(len(photos), bool)
+    for positions, values in _stored(table, pipeline, photos) if table else ():
+        vectors[positions], pending[positions] = values, False
+    errors = {}
+    if pending.any():
+        log.info("Encoding %d photos.", pending.sum())
+        with Scorer(pipeline) as scorer:
+            for rows in scorer.run(Task(photos[index], row=index) for index in np.flatnonzero(pending).tolist()):
+                if rows["error"].null_count:
+                    vectors[rows[OWN_ROW].to_numpy()] = _side_by_side(rows)
+                else:
+                    errors.update(zip(rows[OWN_ROW].to_pylist(), rows["error"].to_pylist(), strict=True))
+    return vectors, errors
+
+
+def encode_ratings(ratings: Ratings, pipeline: Pipeline, table: Table | None = None) -> tuple[Ratings, np.ndarray]:
+    """The ratings of the photos that can be read, and their vectors. The others are reported by name."""
+    vectors, errors = encode(list(ratings.photos), pipeline, table)
+    unreadable: LeftOut = {ratings.photos[index].uri: why for index, why in errors.items()}
+    ratings = replace(ratings, left_out=ratings.left_out | unreadable)
+    report_left_out(ratings.left_out)
+    kept = np.setdiff1d(np.arange(len(ratings)), list(errors))
+    if not len(kept):
+        raise PhotorayError("None of the rated photos can be read.")
+    for start in range(0, len(kept) if errors else 0, 2048):  # in place: a copy would double the memory
+        rows = kept[start : start + 2048]
+        vectors[start : start + len(rows)] = vectors[rows]
+    return ratings.take(kept), vectors[: len(kept)]
+
+
+def split_fixations(fixations: Fixations) -> Fixations:
+    """The readable photos, each in a split. Where the data defines the splits, no photo need be encoded."""
+    gazes, given = fixations.gazes, np.array([gaze.split for gaze in fixations.gazes], object)
+    if "" not in given and "validation" in given:
+        return fixations
+    vectors, errors = encode([gaze.photo for gaze in gazes], pipeline_for(None))
+    unreadable = {gazes[index].photo.uri: why for index, why in errors.items()}
+    report_left_out(unreadable)
+    kept = [index for index in range(len(gazes)) if index not in errors]
+    splits = draw_splits(given[kept], families(part(vectors, "scene_vector")[kept], np.full(len(kept), "", object)))
+    drawn = [replace(gazes[index], split=split) for index, split in zip(kept, splits, strict=True)]
+    return Fixations(drawn, fixations.left_out | unreadable)

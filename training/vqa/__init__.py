@@ -1,0 +1,1 @@
+"""Training models that answer questions."""
