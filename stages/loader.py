@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import pyarrow as pa
 import xxhash
@@ -14,15 +13,9 @@ from ..archive.decoding.pool import DecoderPool
 from ..archive.sources.listing import Listed
 from ..archive.threads import map_ahead
 from ..errors import PhotoError
+from .twins import find_twin
 
 _BYTES_IN_FLIGHT = 256 << 20
-
-
-class Twin(NamedTuple):
-    """A stored row whose results serve any photo with the same bytes."""
-
-    row: int
-    stale: tuple[str, ...]  # the pixel stages that must run again all the same
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +23,8 @@ class Task:
     file: Listed
     source: str | None = None
     row: int | None = None  # the photo's own, if it has one
-    twins: Mapping[int, Twin] = field(default_factory=dict)  # by `short_hash`
+    twins: bytes = b""  # packed rows that may have the same bytes; see `find_twin`
+    more_twins: str | None = None  # where to read them when they are too many to carry
     given: bytes | Image.Image | None = None  # for a photo that is not in a file
 
 
@@ -43,10 +37,6 @@ class Loaded:
     photo: Photo | None = None
     error: PhotoError | None = None
     done: Mapping[str, pa.Table] = field(default_factory=dict)  # by stage, where another actor has run it
-
-
-def short_hash(content_hash: str) -> int:
-    return int(content_hash[:16], 16)
 
 
 class Loader:
@@ -86,7 +76,8 @@ class Loader:
             data = task.file.read() if task.given is None else task.given
             check_bytes(len(data))
             content_hash = xxhash.xxh3_128_hexdigest(data)
-            base_row, stages = task.twins.get(short_hash(content_hash)) or (None, tuple(self._views))
+            twin = find_twin(content_hash, task.twins, task.more_twins, tuple(self._views))
+            base_row, stages = twin or (None, tuple(self._views))
             photo = self._pool.decode(data, list({self._views[name] for name in stages})) if stages else None
             return Loaded(task, content_hash, stages, base_row, photo)
         except PhotoError as error:

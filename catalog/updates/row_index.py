@@ -8,20 +8,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...stages.loader import Twin
 from ...stages.pipeline import Pipeline
 from ...stages.schema import HAS_RESULTS
 from ..table.history import hold
 from ..table.table import Table
 
 MISSING, TRANSIENT, ERROR, SCORED = 1, 2, 4, 8
-_FIRST_STALE = 16  # then one flag per pixel stage
-_MOST_TWINS = 16
+_STATUS_BITS = 4
+_FIRST_STALE = 1 << _STATUS_BITS  # then one flag per pixel stage
 
 
 def hashes(texts: Sequence[str | None] | np.ndarray) -> np.ndarray:
     """Python's own 64-bit hash. It differs between processes, which is harmless: an index is never stored."""
     return np.fromiter(map(hash, texts), np.int64, len(texts))
+
+
+def short_hashes(content_hashes: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """The first 64 bits of each content hash; 0 for none."""
+    digits = pc.utf8_slice_codeunits(content_hashes.fill_null("0" * 16), 0, 16)
+    return np.frombuffer(bytes.fromhex("".join(digits.to_pylist())), ">u8").astype(np.uint64)
 
 
 def _values(column: pa.Array) -> np.ndarray:
@@ -32,14 +37,14 @@ class RowIndex:
     """Rows are known by their position in that version. With no table it is empty."""
 
     def __init__(self, table: Table | None, pipeline: Pipeline, held_by: str | None = None) -> None:
-        self._table, self._stages = table, [stage.name for stage in pipeline.pixel_stages]
+        self._table = table
         dataset = table.latest() if table else None
         self._version, count = (None, 0) if dataset is None else (dataset.version, dataset.count_rows())
         if table and dataset is not None and held_by and count:
             hold(table, held_by, dataset.version)
         keys = np.empty(count, np.int64)
         self.versions, self.ids = np.empty(count, np.int64), np.empty(count, np.int32)
-        self.flags, self.seen = np.zeros(count, np.uint16), np.zeros(count, bool)
+        self.flags, self.seen = np.zeros(count, np.uint32), np.zeros(count, bool)
         if dataset is None or not count:
             self._keys = self._rows = keys
             return
@@ -55,7 +60,7 @@ class RowIndex:
         for rows, batch in self.scan(columns | {f"flag{flag}": sql for flag, sql in conditions.items()}):
             keys[rows], self.versions[rows], self.ids[rows] = (hashes(_values(batch[name])) for name in columns)
             for flag in conditions:
-                self.flags[rows] |= _values(batch[f"flag{flag}"].fill_null(False)) * np.uint16(flag)
+                self.flags[rows] |= _values(batch[f"flag{flag}"].fill_null(False)) * np.uint32(flag)
         self._rows = keys.argsort().astype(np.uint32)
         keys.sort()
         self._keys = keys
@@ -91,31 +96,17 @@ class RowIndex:
         at = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
         return np.where(self._keys[at] == keys, self._rows[at].astype(np.int64), -1)
 
-    def stale_stages(self, row: int) -> tuple[str, ...]:
-        return tuple(name for index, name in enumerate(self._stages) if self.flags[row] & _FIRST_STALE << index)
+    def stale_bits(self, rows: list[int] | np.ndarray) -> np.ndarray:
+        """For each row, a bit for each of the pipeline's pixel stages, set if that stage must run again."""
+        return self.flags[rows] >> _STATUS_BITS
 
     def is_stale(self, rows: np.ndarray) -> np.ndarray:
         return self.flags[rows] >= _FIRST_STALE
 
     @functools.cached_property
-    def _contents(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's short content hash; and the scored rows' sizes in order, with those rows."""
-        short, sizes = np.zeros(len(self.flags), np.uint64), np.zeros(len(self.flags), np.int32)
-        for rows, batch in self.scan(["content_hash", "file_size"]):
-            digits = pc.utf8_slice_codeunits(batch["content_hash"].fill_null("0" * 16), 0, 16)
-            short[rows] = np.frombuffer(bytes.fromhex("".join(_values(digits))), ">u8")
-            sizes[rows] = np.where(self.flags[rows] & SCORED, _values(batch["file_size"].fill_null(-1)), -1)
-        order = sizes.argsort().astype(np.uint32)
-        sizes.sort()
-        return short, sizes, order
-
-    def twins(self, size: int, own_row: int | None) -> dict[int, Twin]:
-        """Scored rows that may have a file's bytes: those of its size. The worker compares the hashes."""
-        if not len(self.flags) or size >= 1 << 31:
-            return {}
-        short, sizes, order = self._contents
-        start, end = sizes.searchsorted(np.array([size, min(size + 1, (1 << 31) - 1)], np.int32))
-        rows = order[start : min(end, start + _MOST_TWINS)].tolist()
-        if own_row is not None and self.flags[own_row] & SCORED:
-            rows.append(own_row)
-        return {int(short[row]): Twin(row, self.stale_stages(row)) for row in rows}
+    def short_hashes(self) -> np.ndarray:
+        """Of every row's content. A run with nothing to do never reads them."""
+        short = np.zeros(len(self.flags), np.uint64)
+        for rows, batch in self.scan(["content_hash"]):
+            short[rows] = short_hashes(batch["content_hash"])
+        return short

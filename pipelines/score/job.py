@@ -17,6 +17,7 @@ from ...catalog.table.vector_index import refresh_index
 from ...catalog.updates.commit import Committer
 from ...catalog.updates.moves import settle_moves
 from ...catalog.updates.row_index import RowIndex
+from ...catalog.updates.twin_index import TwinIndex
 from ...cluster.session import chosen_cluster
 from ...cluster.sizing import Pools
 from ...errors import UsageError
@@ -72,12 +73,14 @@ def score(
         adopt(run, pipeline, previous)
         row_index = RowIndex(target, pipeline, held_by=run.summary.run)
         committer = Committer(run, row_index, pipeline)
-        with contextlib.closing(Backlog(planner.tasks(row_index))) as backlog:
+        twins = TwinIndex(run, row_index)
+        with contextlib.closing(Backlog(planner.tasks(row_index, twins))) as backlog:
             with results_of(backlog, pipeline, placement, run.summary) as results, committer:
                 for rows in results:
                     committer.add(rows)
                     watch(run.summary)
             backlog.raise_if_incomplete()
+        twins.close()
         committer.amend(planner.amendments)
         committer.mark_missing(planner.gone(row_index))
         settle_moves(run)

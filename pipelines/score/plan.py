@@ -18,6 +18,7 @@ from ...archive.storage import store_for
 from ...archive.threads import batched
 from ...catalog.runs.summary import Summary
 from ...catalog.updates.row_index import ERROR, MISSING, TRANSIENT, RowIndex, hashes
+from ...catalog.updates.twin_index import TwinIndex
 from ...errors import PhotoError
 from ...stages.loader import Task
 
@@ -45,11 +46,12 @@ class Planner:
     def _knows(self, uri: str) -> bool:
         return self._row_index is not None and self._row_index.find(hashes([uri]))[0] >= 0
 
-    def tasks(self, row_index: RowIndex) -> Iterator[list[Task]]:
+    def tasks(self, row_index: RowIndex, twins: TwinIndex | None = None) -> Iterator[list[Task]]:
+        """Without `twins`, as in a dry run, no task can reuse stored results."""
         self._row_index = row_index
         for source, listing in zip(self._sources, self._listings, strict=True):
             for photos in batched(listing, _CHUNK):
-                if tasks := list(self._compare(row_index, photos, source.name)):
+                if tasks := list(self._compare(row_index, twins, photos, source.name)):
                     yield tasks
             self._summary.skipped += source.skipped
         self._summary.listing_complete = True
@@ -66,7 +68,9 @@ class Planner:
             self._new_keys.update(keys[~known].tolist())
         return first
 
-    def _compare(self, row_index: RowIndex, photos: list[Listed], source: str) -> Iterator[Task]:
+    def _compare(
+        self, row_index: RowIndex, twins: TwinIndex | None, photos: list[Listed], source: str
+    ) -> Iterator[Task]:
         uris, _, versions, ids, *_ = zip(*photos, strict=True)
         keys = hashes(uris)
         rows = row_index.find(keys)
@@ -90,7 +94,8 @@ class Planner:
             else:
                 self._summary.planned[reasons[index]] += 1
                 own_row = row if row >= 0 else None
-                yield Task(photo, source, own_row, row_index.twins(photo.size, own_row))
+                candidates = twins.candidates(photo.size, own_row) if twins else (b"", None)
+                yield Task(photo, source, own_row, *candidates)
 
     def gone(self, row_index: RowIndex) -> list[int]:
         """The rows whose photos have left a source. Call only after every listing has run to its end."""

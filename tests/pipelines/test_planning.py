@@ -5,6 +5,7 @@ import shutil
 from datetime import timedelta
 
 import pytest
+from PIL import Image
 
 import photoray
 from photoray.catalog.queries.status import status
@@ -167,8 +168,25 @@ def test_moved_copies_keep_one_id_each_whichever_source_is_named_first(photos, t
 
 def test_a_run_that_outlasts_the_grace_period_keeps_the_version_it_reads(photos, table, other_head, monkeypatch):
     photoray.score(photos, table)
-    monkeypatch.setattr("photoray.catalog.table.history.tidy.__defaults__", (timedelta(0),))
+    monkeypatch.setattr("photoray.catalog.table.history.compact.__defaults__", (timedelta(0),))
     monkeypatch.setattr("photoray.catalog.updates.commit._COMMITS_BETWEEN_COMPACTIONS", 1)
     (photos / "000.jpg").unlink()
     assert photoray.score(fill(photos, 1, start=4), table, model=other_head).missing == 1
     assert all(tag.startswith("before-") for tag in Table(str(table)).latest().tags.list())
+
+
+def test_any_number_of_photos_of_one_size_are_recognised_by_content(table, tmp_path):
+    folder = tmp_path / "bitmaps"
+    folder.mkdir()
+    for number in range(40):
+        Image.new("RGB", (32, 32), (number, 0, 0)).save(folder / f"{number}.bmp")
+    photoray.score(folder, table)
+    before = results(table)
+    for number in range(40):
+        shutil.copy(folder / f"{number}.bmp", folder / f"copy of {number}.bmp")
+    Image.new("RGB", (32, 32), "white").save(folder / "new.bmp")
+    summary = photoray.score(folder, table)
+    assert (summary.reused, summary.scored) == (40, 1)
+    after = results(table)
+    assert all(after[f"copy of {name}"] == row for name, row in before.items())
+    assert not list(table.rglob("*.twins"))
