@@ -17,6 +17,7 @@ from ray.data._internal.execution.streaming_executor import StreamingExecutor
 from ray.exceptions import RayError
 
 from ..errors import PhotorayError
+from .session import hide_progress
 from .sizing import Pool
 
 log = logging.getLogger(__name__)
@@ -112,6 +113,7 @@ class Flow:
                 raise PhotorayError("The job was stopped.")
             dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
             dataset.context.max_errored_blocks = -1
+            hide_progress(dataset.context)
             dataset = route(dataset)
             dataset.set_name(self._name)
             try:

@@ -1,26 +1,37 @@
-"""A connection to Ray that is quiet and, when photoray starts the cluster, never leaves loopback."""
+"""A connection to Ray, which leaves the caller's logging, environment and signal handlers as it found them."""
 
 import contextlib
+import importlib
 import logging
 import os
-import secrets
+import signal
 import socket
+import threading
 import warnings
-from collections.abc import Iterator
-from unittest import mock
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-import psutil
-
 from ..errors import PhotorayError
+from . import loopback
+from .loopback import keep_replica_on_node_address
+
+if TYPE_CHECKING:
+    from ray.data import DataContext
+
+__all__ = [
+    "LOCAL",
+    "NONE",
+    "chosen_cluster",
+    "connected",
+    "environment",
+    "hide_progress",
+    "keep_replica_on_node_address",
+    "own_cluster",
+]
 
 LOCAL, NONE = "local", "none"
-_TOKEN = secrets.token_hex(32)
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
-_LOOPBACK = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
-}
+_RAY_LOGGERS = ("ray", "ray.data", "ray.train")
 
 
 def chosen_cluster(option: str | None) -> str | None:
@@ -31,91 +42,93 @@ def chosen_cluster(option: str | None) -> str | None:
 @contextlib.contextmanager
 def connected(address: str, cores: int) -> Iterator[None]:
     """Joins `address`, or starts a cluster with `cores` for LOCAL. A connection the caller has made is used as is."""
-    with _session(address, cores, show_logs=False):
-        hush()
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    importlib.import_module("ray.data")  # which sets its logger's level, and so must come before the silence
+    with _silenced(_RAY_LOGGERS), _session(address, cores, show_logs=False):
         yield
 
 
-def own_cluster(cores: int) -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def own_cluster(cores: int) -> Iterator[None]:
     """For a server: what its actors log comes to this process's stderr."""
-    return _session(LOCAL, cores, show_logs=True)
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    with _silenced(("ray",)), _session(LOCAL, cores, show_logs=True):
+        yield
+
+
+def hide_progress(context: "DataContext") -> None:
+    """Give it the context of one of photoray's own datasets, which is a copy of the caller's."""
+    context.enable_progress_bars = context.print_on_execution_start = context.enable_auto_log_stats = False
+
+
+@contextlib.contextmanager
+def environment(variables: Mapping[str, str | None]) -> Iterator[None]:
+    """Sets variables for a while. Those given as None keep their value, but also get it back afterwards."""
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update({name: value for name, value in variables.items() if value is not None})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 @contextlib.contextmanager
 def _session(address: str, cores: int, show_logs: bool) -> Iterator[None]:
-    with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if address == LOCAL else {})), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="ray")
-        warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
-        import ray
+    import ray
 
+    variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": None}  # some versions of Ray set the second
+    if address == LOCAL:
+        variables |= loopback.ENVIRONMENT | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", loopback.TOKEN)}
+    with environment(variables), _sigterm_handler_kept(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="ray")
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # restarts have no named parameter yet
-        if ray.is_initialized():
-            yield
-            return
+        warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
         try:
             if address == LOCAL:
-                _start(cores, show_logs)
+                loopback.start(cores, show_logs)
             else:
                 _join(address)
             yield
         finally:
-            started = _ray_processes() if address == LOCAL else []
-            ray.shutdown()
-            for process in started:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
+            if address == LOCAL:
+                loopback.stop()
+            else:
+                ray.shutdown()
 
 
-def keep_replica_on_node_address() -> None:
-    """Called as a Serve replica starts. Its gRPC server would listen on every interface, even in a loopback cluster."""
-    import ray
-    from ray._common import tls_utils
-    from ray.serve._private import replica
-
-    host = ray.util.get_node_ip_address()
-    address = f"[{host}]:0" if ":" in host else f"{host}:0"
-    mock.patch.object(
-        replica, "add_port_to_grpc_server", lambda server, _: tls_utils.add_port_to_grpc_server(server, address)
-    ).start()
-
-
-def _ray_processes() -> list[psutil.Process]:
-    """The raylet's children. Its agents would otherwise outlive it by a minute."""
-    with contextlib.suppress(psutil.Error):
-        return [p for child in psutil.Process().children() if child.name() == "raylet" for p in child.children(True)]
-    return []
+@contextlib.contextmanager
+def _silenced(names: tuple[str, ...]) -> Iterator[None]:
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
-def hush() -> None:
-    import ray.data
-
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = context.enable_auto_log_stats = False
-    for name in ("ray", "ray.data", "ray.train"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-
-
-def _start(cores: int, show_logs: bool) -> None:
-    import ray
-    from ray._private import node, ray_constants
-
-    # Ray keeps one token per process, and would save one of its own making in the user's home.
-    os.environ.setdefault("RAY_AUTH_TOKEN", _TOKEN)
-    with (
-        # The dashboard's process asks cloud metadata addresses where it runs, even when it is switched off.
-        mock.patch.object(node.Node, "start_api_server"),
-        mock.patch.object(node.Node, "start_monitor"),
-        contextlib.nullcontext() if show_logs else mock.patch.object(node.Node, "start_log_monitor"),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-    ):
-        ray.init(
-            LOCAL,
-            num_cpus=cores,
-            include_dashboard=False,
-            log_to_driver=show_logs,
-            logging_level=logging.CRITICAL,
-            _node_ip_address="127.0.0.1",
-        )
+@contextlib.contextmanager
+def _sigterm_handler_kept() -> Iterator[None]:
+    """Ray installs its own, which unwinds the stack, and leaves it there after shutting down."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 def _join(address: str) -> None:

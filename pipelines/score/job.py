@@ -25,8 +25,9 @@ from ...models.runtime.choice import Device, Precision, check_options
 from ...stages.pipeline import Location, Locations, Pipeline, as_list
 from ..relabel.adopt import adopt, count_stale_heads
 from .backlog import Backlog
+from .placement import Placement
 from .plan import Planner
-from .runners import Placement, results_of
+from .runners import results_of
 
 
 def score(

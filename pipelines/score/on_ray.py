@@ -17,7 +17,7 @@ from ...stages.engine import Engine, join_alike, views_of
 from ...stages.loader import Loader, Task
 from ...stages.pipeline import Pipeline
 from ...stages.scorer import Scorer
-from .runners import Placement
+from .placement import Placement
 
 log = logging.getLogger(__name__)
 # Ray Data needs all of a data set's blocks up front, so a long backlog runs as a series of growing windows.

@@ -4,45 +4,21 @@ import contextlib
 import queue
 import threading
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from ...catalog.runs.summary import Summary
 from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, connected
-from ...cluster.sizing import Pools
-from ...errors import UsageError
-from ...models.runtime.choice import Device, Precision, choose_runtime, gpu_count
-from ...stages.label_stages import HEAVY
+from ...models.runtime.choice import choose_runtime, gpu_count
 from ...stages.pipeline import Pipeline
 from ...stages.scorer import Scorer
 from .backlog import Backlog
+from .placement import Placement
 
 # One process keeps this many cores busy; Ray's start-up pays off only past both numbers.
 _CORES_FOR_ONE_PROCESS, _PHOTOS_WORTH_RAY = 32, 20_000
 _SMALL_JOB = 1024
-
-
-@dataclass(frozen=True)
-class Placement:
-    precision: Precision = "auto"
-    device: Device = "auto"
-    cluster: str | None = None
-    workers: int | None = None
-    actors_per_gpu: int = 1
-    pools: Pools = field(default_factory=dict)
-
-    def checked(self, pipeline: Pipeline) -> Pipeline:
-        heavy = {stage.name: stage for stage in pipeline.pixel_stages if stage.name in HEAVY}
-        for name, (actors, gpus) in self.pools.items():
-            if name not in heavy:
-                raise UsageError(f"No stage '{name}' of this run can have a pool. Choose from: {', '.join(heavy)}.")
-            if actors < 1 or not 0 <= gpus <= 1 or (gpus and heavy[name].cpu_only):
-                raise UsageError(f"The pool for {name} needs an actor, each with at most one GPU; text takes none.")
-        if self.pools and self.cluster == NONE:
-            raise UsageError("Pools need Ray. Leave out --cluster none.")
-        return pipeline
 
 
 def choose_cluster(placement: Placement, backlog: Backlog) -> str:

@@ -1,6 +1,7 @@
 """Where a training job runs: in this process, or on Ray Train."""
 
 import contextlib
+import importlib
 import logging
 import tempfile
 import threading
@@ -12,7 +13,7 @@ from typing import Any
 import torch
 
 from ...cluster.cores import usable_cores
-from ...cluster.session import LOCAL, NONE, connected, hush
+from ...cluster.session import LOCAL, NONE, connected
 from ...cluster.sizing import live_nodes
 from ...errors import PhotorayError
 from ...models.runtime.choice import Device, choose_runtime
@@ -36,8 +37,10 @@ class Runner:
         return self.cluster != NONE
 
     def session(self) -> contextlib.AbstractContextManager[None]:
-        cores = max(usable_cores(), self.workers or 1)
-        return connected(self.cluster, cores) if self.on_ray else contextlib.nullcontext()
+        if not self.on_ray:
+            return contextlib.nullcontext()
+        importlib.import_module("ray.train")  # which sets its logger's level, and so must come before the session
+        return connected(self.cluster, max(usable_cores(), self.workers or 1))
 
     def run(self, job: Job) -> State:
         watch = self.watch or (lambda history, epochs: None)
@@ -96,7 +99,6 @@ def _work(config: dict[str, Any]) -> None:
     import ray
     import ray.train.torch
 
-    hush()
     torch.set_num_threads(min(config["cores"], usable_cores()))
     rank = ray.train.get_context().get_world_rank()
     job: Job = ray.get(config["shares"][rank])

@@ -13,6 +13,7 @@ from ...archive.sources.listing import Listed
 from ...archive.threads import batched
 from ...catalog.queries.matching import report_left_out
 from ...cluster.cores import usable_cores
+from ...cluster.session import hide_progress
 from ...errors import PhotorayError
 from ...models.encoder.checkpoint import SALIENCY_SIDE
 from ...stages.engine import stack_pixels
@@ -143,6 +144,8 @@ def decoded_on_ray(examples: Sequence[Example], side: int) -> Streamed:
     mixed = (examples[index] for index in np.random.default_rng(0).permutation(len(examples)))
     blocks = [pa.table({"examples": [pickle.dumps(block)]}) for block in batched(mixed, _BLOCK)]
     _require_some(len(blocks))
-    dataset = ray.data.from_blocks(blocks).map_batches(_decode_block, fn_args=[side], batch_size=None).materialize()  # pyright: ignore[reportArgumentType]
+    dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
+    hide_progress(dataset.context)
+    dataset = dataset.map_batches(_decode_block, fn_args=[side], batch_size=None).materialize()  # pyright: ignore[reportArgumentType]
     _require_some(dataset.count())
     return Streamed(dataset, dataset.count())
