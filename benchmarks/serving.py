@@ -36,9 +36,11 @@ def server(command: list[object], photos: list[bytes]) -> Iterator[tuple[Load, p
         try:
             while "Serving the" not in (text := Path(log.name).read_text()):
                 assert process.poll() is None, text
-                time.sleep(0.1)
-            print(f"Started in {time.perf_counter() - started:.0f} s")
+                time.sleep(0.02)
+            ready = time.perf_counter() - started
             load = Load(f"http://127.0.0.1:{port}/v1/score", photos)
+            assert load.call().status == 200
+            print(f"Ready in {ready:.1f} s, and the first photo scored by {time.perf_counter() - started:.1f} s")
             load.clients(CLIENTS, 1)
             yield load, process
         finally:
@@ -109,6 +111,8 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=240, help="photos in each run of the batch job")
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--cluster", choices=("none", "local"), default="none", help="the server's runner")
+    parser.add_argument("--table", help="a table to serve too, which adds the text tower to the start")
     options = parser.parse_args()
 
     os.environ |= NO_CALLS_HOME | {"PHOTORAY_ENCODER": str(checkpoint_folder(with_text=True))}
@@ -118,13 +122,14 @@ def main() -> None:
     with Scorer() as scorer:
         scorer.score(photos[:2])
         jobs = [job_rate(folder)] if "rate" in options.only else []
-        with server(photoray("serve", "--port"), photos) as (load, process):
+        table = ["--table", options.table] if options.table else []
+        with server(photoray("serve", "--cluster", options.cluster, *table, "--port"), photos) as (load, process):
             print(f"{CLIENTS} clients: {(ours := load.clients(CLIENTS, seconds))}; {memory_mb(process):.0f} MB")
             if "latency" in options.only:
                 latency(load, scorer, photos)
             if "overload" in options.only:
                 overload(load, process, ours.rate, 4 * seconds)
-            if "kill" in options.only:
+            if "kill" in options.only and options.cluster == "local":
                 kill(load, process, seconds / 2)
     if jobs:
         jobs.append(job_rate(folder))  # before and after, since a shared machine's speed drifts

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import defaults
-from .options import Device, Precision, option, table_if_any
+from .options import Cluster, Device, Precision, option, table_if_any
 from .output import note, print_table, say, short
 
 commands = typer.Typer()
@@ -29,13 +29,14 @@ def serve(
     allow: Annotated[
         list[str] | None, option("allow", "A folder or URL below which clients may name photos. May be repeated.")
     ] = None,
-    label: Annotated[bool, option("label", "Also deploy the models of /v1/label.")] = False,
-    ask: Annotated[bool, option("ask", "Also deploy the model of /v1/ask.")] = False,
+    label: Annotated[bool, option("label", "Also load the models of /v1/label.")] = False,
+    ask: Annotated[bool, option("ask", "Also load the model of /v1/ask.")] = False,
     precision: Precision = "auto",
     device: Device = "auto",
+    cluster: Cluster = None,
 ) -> None:
     """Serve the models over HTTP, and with a table its search and gallery."""
-    from ..serve.local import serve_here
+    from ..serve import runners
     from ..serve.settings import Settings
 
     table = table_if_any(table)
@@ -49,9 +50,8 @@ def serve(
         ask=ask,
         allow=tuple(allow or ()),
     )
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     what = f"the models and {short(table)}" if table else "the models"
-    serve_here(settings, host, port, lambda: note(f"Serving {what} at {url}. Ctrl-C stops."))
+    runners.serve(settings, host, port, cluster, lambda where: note(f"Serving {what} at {where}. Ctrl-C stops."))
 
 
 @commands.command()

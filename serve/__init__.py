@@ -1,1 +1,1 @@
-"""The HTTP service: a FastAPI application, and the Ray Serve deployments that run it and the models."""
+"""The HTTP service: a FastAPI application, run by uvicorn on one machine or by Ray Serve on a cluster."""

@@ -1,6 +1,5 @@
 """Who may ask for what. Tokens travel only in the Authorization header, which no other site can make a browser send."""
 
-import hmac
 import ipaddress
 import re
 
@@ -59,9 +58,10 @@ class Access:
             if is_loopback(client) and is_loopback(host):
                 return None
             return Refusal(403, "Without PHOTORAY_TOKEN this server answers only its own machine, as localhost.")
-        if _presents(headers, self._tokens.full):
+        token = _bearer_token(headers)
+        if self._tokens.is_full(token):
             return None
-        if not _presents(headers, self._tokens.scoring):
+        if not self._tokens.is_scoring(token):
             return Refusal(401, "Send a valid token, as `Authorization: Bearer TOKEN`.")
         return None if scope["path"] in SCORING_PATHS else Refusal(403, "The scoring token cannot browse or correct.")
 
@@ -72,6 +72,6 @@ def _from_another_site(headers: Headers) -> bool:
     return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
 
 
-def _presents(headers: Headers, token: str | None) -> bool:
-    scheme, _, given = headers.get("authorization", "").partition(" ")
-    return token is not None and scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode())
+def _bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else ""

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
+from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
 from ..catalog.search.finder import Finder
@@ -11,6 +12,7 @@ from .browsing import browsing_routes
 from .gallery.router import gallery
 from .inference import Models, inference_routes
 from .limiter import Admitted, Limiter
+from .parameters import refuse_ignored_parameters
 from .problems import MEANINGS, Problem, use_one_error_format
 from .schemas import Health
 from .settings import Limits, Tokens
@@ -35,11 +37,17 @@ def create_app(
         # These pages would load scripts from a CDN into the origin that holds the gallery's token.
         docs_url=None,
         redoc_url=None,
+        openapi_url=None,  # FastAPI's own route would skip the dependencies
+        dependencies=[Depends(refuse_ignored_parameters)],
     )
     use_one_error_format(app)
     app.state.admitted = Admitted()
     app.add_middleware(Limiter, limits, app.state.admitted)
     app.add_middleware(Access, tokens or Tokens())
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def description() -> JSONResponse:
+        return JSONResponse(app.openapi())
 
     @app.get("/healthz", tags=["probes"])
     async def alive() -> Health:
@@ -48,7 +56,7 @@ def create_app(
 
     @app.get("/readyz", tags=["probes"])
     async def ready() -> Health:
-        """Whether a replica has loaded its models and takes requests."""
+        """Whether the models are loaded and requests are taken."""
         return Health(status="ok")
 
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for OpenAPI; Access does the checking

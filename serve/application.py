@@ -6,7 +6,7 @@ The scorer shares the API's replicas, since passing a camera's JPEG to another c
 """
 
 import asyncio
-import os
+import math
 from typing import Any
 
 from fastapi import FastAPI
@@ -15,39 +15,29 @@ from ray.exceptions import RayActorError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from ..catalog.search.finder import Finder
 from ..catalog.table.table import Table
 from ..cluster.session import keep_replica_on_node_address
 from ..errors import PhotorayError
-from .api import create_app
-from .inference import Models
+from .loading import load_api, load_model
 from .problems import Refusal, log
-from .served import Served, ServedScorer, heavy_models
-from .settings import Limits, Settings, Tokens
+from .served import Served, heavy_models
+from .settings import Limits, Settings
 
 LOGGING = {"log_level": "WARNING", "enable_access_log": False}  # the proxy's Recorder logs each request once
 _REQUESTS_PER_CORE = 2  # a replica with more is busy, if only with decoding for its GPU
 
 
-class _Replica:
-    async def start(self, kind: type[Served], settings: Settings) -> None:
-        keep_replica_on_node_address()
-        self.limits = Limits.from_environment()
-        # For the decoders, which give up on a photo once its request has run out of time.
-        os.environ["PHOTORAY_DECODE_SECONDS"] = str(self.limits.request_seconds)
-        os.environ["PHOTORAY_MAX_MEGAPIXELS"] = str(self.limits.max_megapixels)
-        # On Kubernetes the service may start before the first job has made the table.
-        while settings.table and not await asyncio.to_thread(Table(settings.table).exists):
-            log.warning("Waiting for the table %s.", settings.table)
-            await asyncio.sleep(10)
-        self.model = kind(settings)
-        await asyncio.to_thread(self.model.refresh)
-        self._following = asyncio.create_task(self.model.follow_changes())
+async def _prepare_replica(settings: Settings) -> None:
+    keep_replica_on_node_address()
+    while settings.wait_for_table and settings.table and not await asyncio.to_thread(Table(settings.table).exists):
+        log.warning("Waiting for the table %s.", settings.table)
+        await asyncio.sleep(10)
 
 
-class HeavyModel(_Replica):
+class HeavyModel:
     async def __init__(self, kind: type[Served], settings: Settings) -> None:
-        await self.start(kind, settings)
+        await _prepare_replica(settings)
+        self.model = await load_model(kind, settings)
 
     async def __call__(self, *arguments: object) -> object:
         """A photo's fault travels as a value, since Serve would log an exception as the replica's."""
@@ -74,14 +64,10 @@ class _Remote:
 
 
 @serve.ingress()
-class Api(_Replica):
+class Api:
     async def __init__(self, settings: Settings, **heavy: DeploymentHandle) -> None:
-        await self.start(ServedScorer, settings)
-        if finder := Finder(settings.table) if settings.table else None:
-            await asyncio.to_thread(finder.warm)
-        models = Models(self.model, **{name: _Remote(handle) for name, handle in heavy.items()})
-        tokens = Tokens.from_environment()
-        self._api = create_app(models, finder, allow=settings.allow, tokens=tokens, limits=self.limits)
+        await _prepare_replica(settings)
+        self._api = await load_api(settings, {name: _Remote(handle) for name, handle in heavy.items()})
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api
@@ -91,13 +77,23 @@ class Api(_Replica):
         await self._api.state.admitted.drain()
 
 
+def replica_resources(settings: Settings, deployments: int) -> dict[str, float]:
+    """What each replica reserves. One replica of each deployment shares a GPU, and so the cores beside it too."""
+    on_gpu = settings.device == "cuda"
+    share = math.floor(100 / deployments) / 100  # rounded down, so that all the shares fit
+    return {
+        "num_cpus": settings.cores * share if on_gpu or settings.share_cores else settings.cores,
+        "num_gpus": share if on_gpu else 0,
+    }
+
+
 def build(args: dict[str, Any]) -> serve.Application:
     """`args` are the fields of Settings."""
     settings = Settings.from_environment(**args)
-    heavy, on_gpu = heavy_models(settings), settings.device == "cuda"
+    heavy = heavy_models(settings)
     options: dict[str, Any] = {
-        # One replica of each deployment shares a GPU.
-        "ray_actor_options": {"num_cpus": settings.cores, "num_gpus": on_gpu / (1 + len(heavy))},
+        "ray_actor_options": replica_resources(settings, deployments=1 + len(heavy)),
+        "max_replicas_per_node": settings.max_replicas_per_node,
         # More than the limiter admits, so that a probe never waits behind photos.
         "max_ongoing_requests": 2 * Limits.from_environment().max_queue,
         "autoscaling_config": {

@@ -39,7 +39,9 @@ def browsing_routes(finder: Finder, score: Score, uris: AllowedUris) -> APIRoute
     def photo(uri: RowUri, embedding: WithEmbedding = False) -> Response:
         """A photo's stored row, whatever its status."""
         row = finder.lookup(uri)
-        shown = visible_columns(row.schema) + ["embedding"] * embedding
+        shown = visible_columns(row.schema)
+        if embedding:
+            shown = [*shown, "embedding"]
         return reply(Photo(**row.select(shown).to_pylist()[0], **versions(row)))
 
     @router.get("/top", response_model=Photos)

@@ -77,7 +77,7 @@ def inference_routes(models: Models, uris: AllowedUris, limits: Limits) -> APIRo
 
     @router.post("/ask", response_model=Answered, openapi_extra=documented_body(question=QUESTION_EXAMPLE))
     async def ask(
-        sent: Annotated[Submission, submitted],
+        sent: Annotated[Submission, Depends(Submissions(uris, with_question=True))],
         question: Annotated[Question | None, Query(description="Here, or as a field of the body")] = None,
     ) -> Response:
         """Answers a question about a photo's aesthetics, as `photoray ask` does."""
@@ -116,7 +116,10 @@ def _on(feature: Feature | None, option: str) -> Feature:
 
 def _fields(result: Result, uri: str | None, with_embedding: bool) -> dict[str, Any]:
     fields = {name: value for name, value in result.items() if not isinstance(value, np.ndarray)}
-    return fields | {"uri": uri} | ({"embedding": result.embedding.tolist()} if with_embedding else {})
+    fields["uri"] = uri
+    if with_embedding:
+        fields["embedding"] = result.embedding.tolist()
+    return fields
 
 
 def _png(result: Result, size: int) -> bytes:

@@ -74,7 +74,8 @@ class Limiter:
         self._held.requests += queued
         try:
             async for chunk in request.stream():
-                chunks += [chunk] * bool(chunk)  # joining a lone chunk copies nothing
+                if chunk:  # the stream ends with an empty one, and joining a lone chunk copies nothing
+                    chunks.append(chunk)
                 size += len(chunk)
                 self._held.size += len(chunk)
                 self._check_size(size, queued)
@@ -93,11 +94,11 @@ class Limiter:
             self._release(size)
 
     def _release(self, size: int) -> None:
-        """Serve leaves bodies in reference cycles, and Python's collector counts objects, not bytes."""
+        """Serve and exceptions keep bodies in reference cycles, and Python's collector counts objects, not bytes."""
         self._uncollected += size
         if self._uncollected > _COLLECT_AFTER_BYTES:
             self._uncollected = 0
-            gc.collect()  # a few milliseconds, since Serve freezes what was there at its start
+            gc.collect()  # a few milliseconds, since either runner freezes what was there at its start
 
     def _check_size(self, size: int, may_have_body: bool) -> None:
         limit = self._limits.max_upload_mb if may_have_body else 0

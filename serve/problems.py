@@ -11,7 +11,8 @@ from starlette.exceptions import HTTPException
 
 from ..errors import NotInTableError, PhotoError, PhotorayError, UsageError
 
-log = logging.getLogger("ray.serve.photoray")  # below Serve's logger, whose handlers rotate files and add request ids
+# In a replica or a proxy this name inherits Serve's handlers, which rotate files and add request ids.
+log = logging.getLogger("ray.serve.photoray")
 log.setLevel(logging.INFO)
 
 MEANINGS = {
@@ -19,7 +20,7 @@ MEANINGS = {
     403: "Not allowed for this token, site or URI",
     404: "There is no such photo, or the feature is off",
     413: "The upload or file is too large",
-    422: "Wrong input, or a photo that cannot be used",
+    422: "Wrong input, an unknown parameter, or a photo that cannot be used",
     429: "The queue is full",
     503: "A model or the storage is away for now",
     504: "The time limit has passed",

@@ -5,7 +5,7 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import xxhash
 from PIL import Image
@@ -17,13 +17,21 @@ from ..catalog.config import configured_pipeline
 from ..catalog.table.table import Table
 from ..errors import PhotorayError
 from ..models.model import CARD_FILE, WEIGHTS_FILE
-from ..models.runtime.choice import choose_runtime
-from ..stages.pipeline import SHIPPED, Pipeline, load_model
+from ..models.runtime.choice import Runtime, choose_runtime
+from ..stages.pipeline import SHIPPED, Pipeline, load_model, widest_pipeline
 from ..stages.scorer import Result, Scorer
 from .batching import Batcher
 from .problems import log
 from .schemas import Answered
 from .settings import Settings
+
+Respond = Callable[..., Awaitable[Any]]
+Value = TypeVar("Value")
+_background = ThreadPoolExecutor()  # asyncio would wait for its own threads when the server stops
+
+
+async def in_background(work: Callable[..., Value], *arguments: object) -> Value:
+    return await asyncio.get_running_loop().run_in_executor(_background, work, *arguments)
 
 
 def version_of(pipeline: Pipeline, *more: str) -> str:
@@ -31,12 +39,12 @@ def version_of(pipeline: Pipeline, *more: str) -> str:
     return xxhash.xxh3_64_hexdigest(repr([*fingerprints, *more]).encode())[:12]
 
 
-def answerers(settings: Settings) -> list[str]:
+def _answerers(settings: Settings) -> list[str]:
     """The chosen models that answer questions. Any other replaces a stage."""
     return [location for location in settings.model if location != SHIPPED and load_model(location).card.answering]
 
 
-def _remembered(settings: Settings) -> Pipeline:
+def _table_pipeline(settings: Settings) -> Pipeline:
     return configured_pipeline(Table(settings.table)) if settings.table else Pipeline()
 
 
@@ -44,7 +52,8 @@ def _stamp(settings: Settings) -> object:
     """Changes whenever the choice of models may have, and reads no weights."""
     folders = [canonical(location) for location in settings.model if location != SHIPPED]
     files = [f"{folder}/{name}" for folder in folders for name in (CARD_FILE, WEIGHTS_FILE)]
-    files += [canonical(settings.vocabulary)] if settings.vocabulary not in (None, SHIPPED) else []
+    if settings.vocabulary not in (None, SHIPPED):
+        files.append(canonical(settings.vocabulary))
     table = Table(settings.table) if settings.table else None
     return [store_for(file).stat(file) for file in files], table.settings() if table and table.exists() else {}
 
@@ -56,7 +65,12 @@ def _blank_photo() -> bytes:
     return buffer.getvalue()
 
 
-Respond = Callable[..., Awaitable[Any]]
+def _warm_up(scorer: Scorer) -> None:
+    """A server whose decoders cannot run must not call itself ready."""
+    blank = scorer.load(_blank_photo())
+    if blank.error:
+        raise PhotorayError(f"A trial photo could not be decoded: {blank.error}.")
+    scorer.score_loaded([blank])
 
 
 class Served(ABC):
@@ -65,46 +79,51 @@ class Served(ABC):
     _respond: Respond  # from the first `refresh` on
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.runtime = settings, choose_runtime(settings.precision, settings.device)
+        self.settings = settings
         self._stamp = self._version = None
 
     @abstractmethod
-    def choose(self) -> tuple[str, Callable[[], Respond]]:
+    def choose(self) -> tuple[str, Callable[[Runtime], Respond]]:
         """The version of the models that are chosen now, and what loads them."""
 
     async def __call__(self, *arguments: Any) -> Any:
         return await self._respond(*arguments)
 
+    async def start(self) -> None:
+        await in_background(self.refresh)
+        self._following = asyncio.create_task(self._follow_changes())
+
     def refresh(self) -> None:
         if (stamp := _stamp(self.settings)) != self._stamp:
             version, load = self.choose()
             if version != self._version:
-                self._version, self._respond = version, load()
-                log.info("Serving model %s, %s.", version, self.runtime.name)
+                runtime = choose_runtime(self.settings.precision, self.settings.device)
+                self._version, self._respond = version, load(runtime)
+                log.info("Loaded model %s, %s.", version, runtime.name)
             self._stamp = stamp
 
-    async def follow_changes(self) -> None:
+    async def _follow_changes(self) -> None:
         while True:
             await asyncio.sleep(defaults.seconds("REFRESH", 15))
             try:
-                await asyncio.to_thread(self.refresh)
+                await in_background(self.refresh)
             except Exception as error:
                 log.warning("Keeping model %s: %s", self._version, error, exc_info=not isinstance(error, PhotorayError))
 
 
 class ServedScorer(Served):
     def pipeline(self) -> Pipeline:
-        others = answerers(self.settings)
+        others = _answerers(self.settings)
         models = [location for location in self.settings.model if location not in others]
-        return _remembered(self.settings).choosing(models, self.settings.vocabulary)
+        return _table_pipeline(self.settings).choosing(models, self.settings.vocabulary)
 
-    def choose(self) -> tuple[str, Callable[[], Respond]]:
-        pipeline, settings, runtime = self.pipeline(), self.settings, self.runtime
+    def choose(self) -> tuple[str, Callable[[Runtime], Respond]]:
+        pipeline, settings = self.pipeline(), self.settings
         version = version_of(pipeline)
 
-        def load() -> Respond:
+        def load(runtime: Runtime) -> Respond:
             scorer = Scorer(pipeline, None, settings.precision, settings.device, settings.cores)
-            scorer.score(_blank_photo())
+            _warm_up(scorer)
             batcher = Batcher(scorer, runtime, settings.cores)
 
             async def score(photo: bytes) -> Result:
@@ -121,11 +140,12 @@ class ServedLabeller(ServedScorer):
 
 
 class ServedAsker(Served):
-    def choose(self) -> tuple[str, Callable[[], Respond]]:
-        settings, runtime, model = self.settings, self.runtime, [None, *answerers(self.settings)][-1]
-        version = version_of(_remembered(settings).labelling(), load_answerer(model)[0].fingerprint)
+    def choose(self) -> tuple[str, Callable[[Runtime], Respond]]:
+        settings, chosen = self.settings, _answerers(self.settings)
+        model = chosen[-1] if chosen else None
+        version = version_of(_table_pipeline(settings).labelling(), load_answerer(model)[0].fingerprint)
 
-        def load() -> Respond:
+        def load(runtime: Runtime) -> Respond:
             asker = Asker(model, settings.table, settings.precision, settings.device, settings.cores)
             asker.ask(_blank_photo(), "How is the light?")
             threads = ThreadPoolExecutor(settings.cores)
@@ -141,4 +161,14 @@ class ServedAsker(Served):
 
 def heavy_models(settings: Settings) -> dict[str, type[Served]]:
     """Those that were asked for, by the name of their option and route."""
-    return {name: kind for name, kind in (("label", ServedLabeller), ("ask", ServedAsker)) if getattr(settings, name)}
+    heavy: dict[str, type[Served]] = {}
+    if settings.label:
+        heavy["label"] = ServedLabeller
+    if settings.ask or _answerers(settings):
+        heavy["ask"] = ServedAsker
+    return heavy
+
+
+def memory_per_core(settings: Settings) -> float:
+    """In bytes, when all the served models run on the same cores of a CPU."""
+    return Pipeline().memory_per_core + len(heavy_models(settings)) * widest_pipeline().memory_per_core

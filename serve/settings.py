@@ -1,6 +1,9 @@
 """What to serve, to whom, and within which limits."""
 
+import hashlib
+import hmac
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -59,6 +62,12 @@ class Settings(_Options, frozen=True):
     cores: PositiveInt = 1  # of each model replica
     min_replicas: PositiveInt = 1
     max_replicas: PositiveInt = 1
+    max_replicas_per_node: PositiveInt | None = None
+    share_cores: bool = False  # one replica of each deployment takes turns on the same cores, as they do on a GPU
+    wait_for_table: bool = True  # on Kubernetes the service may start before the first job has made it
+
+    def changed(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
 
 
 class Limits(_Options, frozen=True):
@@ -77,18 +86,45 @@ class Limits(_Options, frozen=True):
 
 @dataclass(frozen=True)
 class Tokens:
+    """Each is the token itself, or `sha256:` and its hash."""
+
     full: str | None = field(default=None, repr=False)
     scoring: str | None = field(default=None, repr=False)
 
     @classmethod
     def from_environment(cls) -> Self:
         full, scoring = _token("PHOTORAY_TOKEN"), _token("PHOTORAY_SCORING_TOKEN")
-        if full and full == scoring:
+        if full and scoring and _hashed(full) == _hashed(scoring):
             raise UsageError("PHOTORAY_SCORING_TOKEN must differ from PHOTORAY_TOKEN, or it could browse too.")
         return cls(full, scoring)
 
     def __bool__(self) -> bool:
         return bool(self.full or self.scoring)
+
+    def is_full(self, given: str) -> bool:
+        return _matches(given, self.full)
+
+    def is_scoring(self, given: str) -> bool:
+        return _matches(given, self.scoring)
+
+    def hashed_variables(self) -> dict[str, str]:
+        """For a runtime environment, which Ray logs and shows in its dashboard."""
+        tokens = {"PHOTORAY_TOKEN": self.full, "PHOTORAY_SCORING_TOKEN": self.scoring}
+        return {variable: _hashed(token) for variable, token in tokens.items() if token}
+
+
+def _sha256(text: str) -> str:
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def _hashed(token: str) -> str:
+    return token if re.fullmatch("sha256:[0-9a-f]{64}", token) else _sha256(token)
+
+
+def _matches(given: str, token: str | None) -> bool:
+    if not given or not token:
+        return False
+    return hmac.compare_digest(_sha256(given), _hashed(token))
 
 
 def _token(variable: str) -> str | None:

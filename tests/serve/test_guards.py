@@ -46,6 +46,17 @@ def test_a_wrong_token_is_refused(exposed, given):
     assert "token" in refusal(response, 401) and response.headers["www-authenticate"] == "Bearer"
 
 
+def test_a_cluster_is_given_hashes_that_check_the_tokens_and_do_not_replace_them(monkeypatch):
+    variables = Tokens(FULL, SCORING).hashed_variables()
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    client = client_of(create_app(Models(model), tokens=Tokens.from_environment()))
+    assert score(client, **bearer(FULL)).status_code == score(client, **bearer(SCORING)).status_code == 200
+    for value in variables.values():
+        assert FULL not in value and SCORING not in value
+        refusal(score(client, **bearer(value)), 401)
+
+
 def test_a_token_counts_only_in_its_header(exposed):
     refusal(exposed.post(f"/v1/score?token={FULL}", content=b"photo", headers={"Cookie": f"token={FULL}"}), 401)
 

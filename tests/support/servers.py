@@ -5,6 +5,7 @@ import contextlib
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 from fastapi.testclient import TestClient
@@ -76,6 +77,28 @@ def running_server(*options, env=None):
         process.send_signal(signal.SIGTERM)
         process.wait(90)
         print(*log[-60:])
+
+
+@contextlib.contextmanager
+def stalling_host():
+    """A web server with a `url` that answers nothing. `asked` is set by a request, whose sender is then at work."""
+    asked, done = threading.Event(), threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.set()
+            done.wait()
+
+        do_HEAD = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as host:
+        host.url, host.asked = f"http://127.0.0.1:{host.server_port}", asked
+        threading.Thread(target=host.serve_forever, daemon=True).start()
+        try:
+            yield host
+        finally:
+            done.set()
+            host.shutdown()
 
 
 @contextlib.contextmanager

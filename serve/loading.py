@@ -1,0 +1,44 @@
+"""Loading the models and the table behind the API: the same in a Ray Serve replica and in the command's process."""
+
+import asyncio
+import os
+from typing import Any
+
+from fastapi import FastAPI
+
+from ..catalog.search.finder import Finder
+from .api import create_app
+from .inference import Models
+from .served import Served, ServedScorer, in_background
+from .settings import Limits, Settings, Tokens
+
+
+async def load_model(kind: type[Served], settings: Settings) -> Served:
+    """A model that has answered once, and from now on follows changes to its files."""
+    limits = Limits.from_environment()
+    # For the decoders, which give up on a photo once its request has run out of time.
+    os.environ["PHOTORAY_DECODE_SECONDS"] = str(limits.request_seconds)
+    os.environ["PHOTORAY_MAX_MEGAPIXELS"] = str(limits.max_megapixels)
+    model = kind(settings)
+    await model.start()
+    return model
+
+
+async def load_api(settings: Settings, heavy: dict[str, Any]) -> FastAPI:
+    """`heavy` has the other fields of `Models`. Every route of the result can answer at once."""
+    scorer, finder = await asyncio.gather(load_model(ServedScorer, settings), in_background(_finder, settings.table))
+    return create_app(
+        Models(scorer, **heavy),
+        finder,
+        allow=settings.allow,
+        tokens=Tokens.from_environment(),
+        limits=Limits.from_environment(),
+    )
+
+
+def _finder(table: str | None) -> Finder | None:
+    if not table:
+        return None
+    finder = Finder(table)
+    finder.warm()
+    return finder
