@@ -77,22 +77,11 @@ class Api:
         await self._api.state.admitted.drain()
 
 
-def replica_resources(settings: Settings, deployments: int) -> dict[str, float]:
-    """What each replica reserves. One replica of each deployment shares a GPU, and so the cores beside it too."""
-    on_gpu = settings.device == "cuda"
-    share = math.floor(100 / deployments) / 100  # rounded down, so that all the shares fit
-    return {
-        "num_cpus": settings.cores * share if on_gpu or settings.share_cores else settings.cores,
-        "num_gpus": share if on_gpu else 0,
-    }
-
-
-def build(args: dict[str, Any]) -> serve.Application:
-    """`args` are the fields of Settings."""
-    settings = Settings.from_environment(**args)
-    heavy = heavy_models(settings)
-    options: dict[str, Any] = {
-        "ray_actor_options": replica_resources(settings, deployments=1 + len(heavy)),
+def deployment_options(settings: Settings) -> dict[str, dict[str, Any]]:
+    """Serve's options for each deployment, by its name."""
+    names = ["api", *heavy_models(settings)]
+    options = {
+        "ray_actor_options": _replica_resources(settings, deployments=len(names)),
         "max_replicas_per_node": settings.max_replicas_per_node,
         # More than the limiter admits, so that a probe never waits behind photos.
         "max_ongoing_requests": 2 * Limits.from_environment().max_queue,
@@ -108,7 +97,25 @@ def build(args: dict[str, Any]) -> serve.Application:
         "graceful_shutdown_timeout_s": 60,
         "logging_config": LOGGING,
     }
-    handles = {
-        name: serve.deployment(HeavyModel, name=name, **options).bind(kind, settings) for name, kind in heavy.items()
+    return {name: {"name": name, **options} for name in names}
+
+
+def _replica_resources(settings: Settings, deployments: int) -> dict[str, float]:
+    """One replica of each deployment shares a GPU, and so the cores beside it too."""
+    on_gpu = settings.device == "cuda"
+    share = math.floor(100 / deployments) / 100  # rounded down, so that all the shares fit
+    return {
+        "num_cpus": settings.cores * share if on_gpu or settings.share_cores else settings.cores,
+        "num_gpus": share if on_gpu else 0,
     }
-    return serve.deployment(Api, name="api", **options).bind(settings, **handles)
+
+
+def build(args: dict[str, Any]) -> serve.Application:
+    """`args` are the fields of Settings."""
+    settings = Settings.from_environment(**args)
+    options = deployment_options(settings)
+    heavy = {
+        name: serve.deployment(HeavyModel, **options[name]).bind(kind, settings)
+        for name, kind in heavy_models(settings).items()
+    }
+    return serve.deployment(Api, **options["api"]).bind(settings, **heavy)

@@ -17,6 +17,8 @@ patch: |
   - op: add
     path: /spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/envFrom/-
     value: {secretRef: {name: photoray-tokens}}
+  # Three deployments of eight replicas, and a quarter more during an update.
+  - {op: replace, path: /spec/rayClusterConfig/workerGroupSpecs/0/maxReplicas, value: 30}
   # A worker gets traffic while its proxy has a replica to send it to, and is not being drained.
   - op: replace
     path: /spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/readinessProbe

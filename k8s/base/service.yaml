@@ -13,8 +13,9 @@ spec:
       - name: photoray
         import_path: photoray.serve.application:build
         args:
-          cores: 4  # a replica to each worker
+          cores: 4  # a replica fills a CPU worker; on a GPU worker, one of each deployment shares them
           min_replicas: 2
           max_replicas: 8
+          max_replicas_per_node: 1  # so that a lost pod never takes all of a deployment
           label: false
           ask: false

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -61,11 +62,15 @@ def test_an_overlay_is_accepted_and_so_is_each_of_its_pods_as_restricted(api, ov
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_every_cluster_keeps_to_the_rules(overlay):
     resources = rendered(overlay)
-    for cluster in filter(None, (cluster_of(item) for item in resources.values() if "spec" in item)):
+    for (kind, _), item in resources.items():
+        if kind not in ("RayJob", "RayService"):
+            continue
+        cluster = cluster_of(item)
         head, workers = cluster["headGroupSpec"], cluster["workerGroupSpecs"]
         assert cluster["authOptions"]["mode"] == "token" and cluster["enableInTreeAutoscaling"]
         assert head["rayStartParams"]["num-cpus"] == "0" and "tolerations" not in head["template"]["spec"]
-        assert [group["groupName"] for group in workers] == list(dict.fromkeys(["cpu", overlay]))
+        groups = {overlay} if kind == "RayService" else {"cpu", overlay}  # only a job has separate decoders
+        assert {group["groupName"] for group in workers} == groups
         assert all(group["minReplicas"] < group["maxReplicas"] for group in workers)
     selected = resources["NetworkPolicy", "photoray"]["spec"]["podSelector"]["matchLabels"]
     for template in pod_templates(resources):
@@ -88,6 +93,12 @@ def test_the_image_pins_every_dependency_and_fits_the_manifests():
     cluster = cluster_of(rendered("cpu")["RayService", "photoray"])
     user = cluster["headGroupSpec"]["template"]["spec"]["securityContext"]["runAsUser"]
     assert cluster["rayVersion"] == pins["ray"] and f"\nUSER {user}\n" in (K8S / "Dockerfile").read_text()
+
+
+def test_the_gpu_image_finds_gkes_driver_and_can_compile():
+    dockerfile = (K8S / "Dockerfile").read_text()
+    assert " LD_LIBRARY_PATH=/usr/local/nvidia/lib64 " in dockerfile and " TRITON_HOME=/tmp/" in dockerfile
+    assert re.search(r'"\$TORCH" != cpu .*\n.* install .* g\+\+ ', dockerfile)
 
 
 @needs_data

@@ -1,4 +1,4 @@
-# The CPU overlay's settings and workers, which go on decoding, with a group of GPU workers for the models.
+# The CPU overlay's settings, with GPU workers for the models. A job keeps its CPU workers, which decode.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: photoray
