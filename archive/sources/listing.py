@@ -4,46 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from ...errors import PhotoError, PhotorayError, UsageError
-from ..decoding.photo import check_bytes
 from ..storage import File, Walk, canonical, is_local, store_for
 from ..threads import batched, map_ahead
+from .listed import Listed, locate, locate_member
 from .manifests import MANIFEST_SUFFIXES, read_manifest
 from .names import PHOTO, SHARD, SIGNATURE_BYTES, UNKNOWN, kind_of, starts_like_a_photo
 from .shards import ShardIndex
 
+__all__ = ["Listed", "Source", "locate"]
+
 _BATCH, _REQUESTS_AT_ONCE = 256, 32
 _WILDCARD = re.compile(r"[*?\[{]")
 _NUMBER_RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
-
-
-class Listed(NamedTuple):
-    uri: str
-    size: int
-    version: str
-    id: str | None = None
-    shard: str | None = None  # with `offset`, where a tar member's bytes lie
-    offset: int = 0
-    problem: str | None = None  # why it cannot be read for now, where listing already showed that
-
-    def read(self) -> bytes:
-        if self.problem:
-            raise PhotoError(self.problem, transient=True)
-        check_bytes(self.size)
-        if self.shard:
-            return store_for(self.shard).read(self.shard, self.offset, self.size) if self.size else b""
-        return store_for(self.uri).read(self.uri)
-
-
-def locate(uri: str, own_id: str | None = None) -> Listed:
-    """A file that was named rather than found."""
-    try:
-        file = store_for(uri).stat(uri)
-    except PhotoError as error:
-        return Listed(uri, 0, "", own_id, problem=str(error))
-    return Listed(*file, own_id) if file else Listed(uri, 0, "", own_id, problem="there is no such file")
 
 
 class Source:
@@ -63,9 +37,10 @@ class Source:
                 raise PhotorayError(f"{self.name} {error}.") from error
             self._file = None
         self._is_folder = not self._file and self._store.is_folder(self.name)
+        self._member = None if self._file or self._is_folder else locate_member(self.name)
         self.is_shard = bool(self._file) and self.name.lower().endswith(".tar")
         self.is_manifest = bool(self._file) and self.name.lower().endswith(MANIFEST_SUFFIXES)
-        if not (self._file or self._is_folder or _WILDCARD.search(self.name)):
+        if not (self._file or self._is_folder or self._member or _WILDCARD.search(self.name)):
             raise PhotorayError(f"{self.name} does not exist or is empty. Check the path, and that it is mounted.")
 
     @property
@@ -77,14 +52,14 @@ class Source:
         self, shards: ShardIndex | None = None, known: Callable[[str], bool] = lambda uri: False
     ) -> Iterator[Listed]:
         """`known` tells which URIs are photos already, which spares a look at files of unknown type."""
-        found = False
-        for batch in batched(self._entries(), _BATCH):
+        found, shards = False, shards or ShardIndex()
+        for batch in batched(self._entries(shards), _BATCH):
             photos, doubtful = [], []
             for entry, kind in batch:
                 if kind == PHOTO or entry.problem or (kind == UNKNOWN and known(entry.uri)):
                     photos.append(entry)
                 elif kind in (SHARD, UNKNOWN):
-                    doubtful.append((entry, kind, shards or ShardIndex()))
+                    doubtful.append((entry, kind, shards))
                 else:
                     self.skipped[kind] += 1
             inspected = map_ahead(lambda doubt: self._inspect(*doubt), doubtful, _REQUESTS_AT_ONCE)
@@ -98,9 +73,11 @@ class Source:
             others = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items())
             raise PhotorayError(f"No photos in {self.name}" + (f" (only {others})." if others else "."))
 
-    def _entries(self) -> Iterator[tuple[Listed, str]]:
+    def _entries(self, shards: ShardIndex) -> Iterator[tuple[Listed, str]]:
         if self._is_folder:
             yield from _classify(self._store.walk(self.name, self.gaps), self.name, self.gaps.linked)
+        elif self._member:
+            yield self._member, PHOTO
         elif not self._file:
             base = _WILDCARD.split(self.name)[0].rpartition("/")[0]
             for pattern in _expand_ranges(self.name[len(base) + 1 :]):
@@ -109,27 +86,24 @@ class Source:
                 else:
                     yield _named(locate(canonical(f"{base}/{pattern}")))
         elif self.is_manifest:
-            yield from map(_named, _locate_all(read_manifest(self.name)))
+            yield from map(_named, _locate_all(read_manifest(self.name), shards))
         else:
             yield _named(Listed(*self._file))
 
     def _inspect(self, entry: Listed, kind: str, shards: ShardIndex) -> tuple[list[Listed], list[str]]:
         """The photos in a shard or a file of unknown type, and a reason for everything else in it."""
+        shard = File(entry.uri, entry.size, entry.version)
         try:
             if kind == UNKNOWN:
                 head = store_for(entry.uri).read(entry.uri, 0, SIGNATURE_BYTES)
                 return ([entry], []) if starts_like_a_photo(head) else ([], ["other files"])
-            members, damage = shards.members(File(entry.uri, entry.size, entry.version))
+            members, damage = shards.members(shard)
         except PhotoError as error:
             if kind == UNKNOWN:
                 return [], ["unreadable files of unknown type"]
             members, damage = [], str(error)
-        kinds = [kind_of(member.name) for member in members]
-        photos = [
-            Listed(f"{entry.uri}/{member.name}", member.size, entry.version, None, entry.uri, member.offset)
-            for member, kind in zip(members, kinds, strict=True)
-            if kind == PHOTO
-        ]
+        kinds = [kind_of(member.name) if member.has_bytes else "broken links and sparse files" for member in members]
+        photos = [Listed.in_shard(shard, member) for member, kind in zip(members, kinds, strict=True) if kind == PHOTO]
         if damage:
             self.gaps.unreadable.append(entry.uri)
             photos.append(entry._replace(problem=damage))
@@ -150,15 +124,15 @@ def _classify(files: Iterable[File], root: str, linked: Sequence[str] = ()) -> I
 
 def _named(entry: Listed) -> tuple[Listed, str]:
     """What the user names is taken for a photo, whatever it is called."""
-    return entry, SHARD if entry.uri.lower().endswith(".tar") else PHOTO
+    return entry, SHARD if entry.uri.lower().endswith(".tar") and not entry.shard else PHOTO
 
 
-def _locate_all(named: Iterator[tuple[str, str | None]]) -> Iterator[Listed]:
+def _locate_all(named: Iterator[tuple[str, str | None]], shards: ShardIndex) -> Iterator[Listed]:
     for batch in batched(named, 4096):
         if all(is_local(uri) for uri, _ in batch):
-            yield from (locate(*entry) for entry in batch)
+            yield from (locate(*entry, shards) for entry in batch)
         else:
-            yield from map_ahead(lambda entry: locate(*entry), batch, _REQUESTS_AT_ONCE)
+            yield from map_ahead(lambda entry: locate(*entry, shards), batch, _REQUESTS_AT_ONCE)
 
 
 def _expand_ranges(pattern: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from ...errors import PhotoError, PhotorayError
+from .litter import TABLE_EXTRAS, is_litter
 from .store import File, Store, Walk
 
 
@@ -33,13 +34,28 @@ def _file(path: str, info: os.stat_result) -> File:
     return File(path if path.isascii() else _uri_of(path), info.st_size, f"{info.st_size}-{info.st_mtime_ns}")
 
 
+def _split_at_file(location: str) -> tuple[str, str] | None:
+    """The file that a location leads into, such as a tar, and the rest."""
+    head = location.rpartition("/")[0]
+    while head and not os.path.exists(os.path.expanduser(path_of(head))):
+        head = head.rpartition("/")[0]
+    return (head, location[len(head) :]) if os.path.isfile(os.path.expanduser(path_of(head))) else None
+
+
+def _is_table(entries: list[os.DirEntry[str]]) -> bool:
+    return {TABLE_EXTRAS, "_versions"} <= {entry.name for entry in entries}
+
+
 class LocalStore(Store):
     def canonical(self, location: str) -> str:
         path = os.path.expanduser(path_of(location))
         if os.path.isdir(path):
             return _uri_of(os.path.realpath(path))
-        # A link to a file keeps its own name: the target's is often a hash, as in git-annex.
         folder, name = os.path.split(path)
+        # What follows a file's name is no path, and stays as it is.
+        if not os.path.isdir(folder) and (parts := _split_at_file(location)) and parts[1].strip("/"):
+            return self.canonical(parts[0]) + parts[1]
+        # A link to a file keeps its own name: the target's is often a hash, as in git-annex.
         return _uri_of(os.path.normpath(os.path.join(os.path.realpath(folder), name)))
 
     def stat(self, uri: str) -> File | None:
@@ -55,9 +71,16 @@ class LocalStore(Store):
     def is_folder(self, uri: str) -> bool:
         return os.path.isdir(path_of(uri))
 
+    def is_empty(self, folder: str) -> bool:
+        try:
+            with os.scandir(path_of(folder)) as entries:
+                return all(is_litter(entry.name) for entry in entries)
+        except OSError as error:
+            raise PhotorayError(f"Cannot list {folder}: {error.strerror}.") from error
+
     def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
         pending = [path_of(folder)]
-        visited = set(pending)
+        root, visited = pending[0], set(pending)
         while pending:
             current = pending.pop()
             try:
@@ -66,7 +89,9 @@ class LocalStore(Store):
             except OSError:
                 gaps.unreadable.append(_uri_of(current))
                 continue
-            if not entries:
+            if current != root and _is_table(entries):
+                continue
+            if all(is_litter(entry.name) for entry in entries):
                 gaps.empty.append(_uri_of(current))
             for entry in entries:
                 try:

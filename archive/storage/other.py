@@ -1,5 +1,6 @@
 """Any other URL that fsspec knows, such as gs://, az://, sftp:// or https://."""
 
+import errno
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import fsspec
 
 from ...errors import PhotoError, PhotorayError, UsageError
+from .litter import is_litter
 from .store import File, Store, Walk
 
 # File systems agree on no name for "what changes with the bytes".
@@ -19,6 +21,20 @@ _STAMPS = ("ETag", "etag", "md5Hash", "mtime", "modify", "last_modified", "Last-
 def _file(uri: str, info: dict[str, Any]) -> File:
     size = int(info.get("size") or 0)
     return File(uri, size, f"{size}-{next((info[name] for name in _STAMPS if info.get(name)), '')}")
+
+
+def _reason(error: BaseException) -> str | None:
+    """Why a request failed, without the file's own URL; None if the file is simply not there."""
+    while isinstance(error, FileNotFoundError):
+        # fsspec's HTTP back end raises this for every failure, with the real one as its cause.
+        if error.__cause__ is None:
+            return None
+        error = error.__cause__
+    if isinstance(status := getattr(error, "status", None), int):
+        return None if status in (404, 410) else f"the server answered {status}"
+    if isinstance(error, OSError) and error.errno == errno.ECONNREFUSED:
+        return "the connection was refused"
+    return str(error) or type(error).__name__
 
 
 class FsspecStore(Store):
@@ -42,7 +58,9 @@ class FsspecStore(Store):
         try:
             system, path = fsspec.url_to_fs(uri)
             info = system.info(path)
-        except FileNotFoundError:
+        except FileNotFoundError as error:
+            if reason := _reason(error):
+                raise PhotoError(f"cannot be read: {reason}", transient=True) from error
             return None
         except Exception as error:
             raise PhotoError(f"cannot be read: {error}", transient=True) from error
@@ -59,7 +77,9 @@ class FsspecStore(Store):
         try:
             system, root = fsspec.url_to_fs(folder)
             system.invalidate_cache()
-            for _, _, files in system.walk(root, detail=True, on_error="raise"):
+            for path, folders, files in system.walk(root, detail=True, on_error="raise"):
+                if all(map(is_litter, [*folders, *files])):
+                    gaps.empty.append(f"{folder}/{path.removeprefix(root).lstrip('/')}".rstrip("/"))
                 for info in files.values():
                     yield _file(f"{folder}/{info['name'].removeprefix(root).lstrip('/')}", info)
         except Exception as error:
@@ -73,7 +93,7 @@ class FsspecStore(Store):
                     file.seek(start)
                 return file.read(-1 if length is None else length)
         except Exception as error:
-            raise PhotoError(f"cannot be read: {error or type(error).__name__}", transient=True) from error
+            raise PhotoError(f"cannot be read: {_reason(error) or 'it is no longer there'}", transient=True) from error
 
     @contextmanager
     def drafting(self, uri: str) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """Objects in S3 or a compatible service, through boto3's credential chain and endpoint settings."""
 
+import os
 import re
 import tempfile
 import time
@@ -12,6 +13,7 @@ import boto3
 import botocore.session
 from boto3.exceptions import S3UploadFailedError
 from botocore.config import Config
+from botocore.credentials import RefreshableCredentials
 from botocore.exceptions import (
     BotoCoreError,
     ClientError,
@@ -92,7 +94,8 @@ class S3Store(Store):
         attempts = core.get_config_variable("max_attempts") or 6
         retries: Any = {"mode": "standard", "total_max_attempts": attempts}
         try:
-            self._session = boto3.Session(botocore_session=core)
+            # Every other AWS library puts AWS_REGION first; botocore reads only AWS_DEFAULT_REGION.
+            self._session = boto3.Session(botocore_session=core, region_name=os.environ.get("AWS_REGION") or None)
             self._client = self._session.client(
                 "s3", config=Config(retries=retries, max_pool_connections=128, connect_timeout=10, read_timeout=30)
             )
@@ -162,13 +165,19 @@ class S3Store(Store):
         except _FAULTS as error:
             raise PhotorayError(f"Cannot delete {uri}: {_reason(error)}.") from error
 
+    def has_expiring_keys(self) -> bool:
+        try:
+            return isinstance(self._session.get_credentials(), RefreshableCredentials)
+        except BotoCoreError as error:
+            raise PhotorayError(f"Cannot set up S3 access: {_reason(error)}") from error
+
     def lance_options(self) -> dict[str, str]:
         try:
             credentials = self._session.get_credentials()
             if credentials is None:
                 raise NoCredentialsError
             keys = credentials.get_frozen_credentials()
-        except BotoCoreError as error:
+        except _FAULTS as error:
             raise PhotorayError(f"Cannot set up S3 access: {_reason(error)}") from error
         options = {"aws_access_key_id": keys.access_key, "aws_secret_access_key": keys.secret_key}
         if keys.token:

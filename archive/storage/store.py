@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import defaults
+from .litter import is_litter
 
 
 def patience() -> float:
@@ -44,6 +45,10 @@ class Store(ABC):
     @abstractmethod
     def is_folder(self, uri: str) -> bool: ...
 
+    def is_empty(self, folder: str) -> bool:
+        """Whether a folder that exists holds nothing but litter."""
+        return all(is_litter(file.uri[len(folder) + 1 :].partition("/")[0]) for file in self.walk(folder, Walk()))
+
     @abstractmethod
     def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
         """Every file below `folder`, each once."""
@@ -75,3 +80,7 @@ class Store(ABC):
     def lance_options(self) -> dict[str, str]:
         """Storage options that give Lance the same access as this store."""
         return {}
+
+    def has_expiring_keys(self) -> bool:
+        """Whether `lance_options` must be asked again from time to time."""
+        return False

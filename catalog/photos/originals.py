@@ -1,15 +1,12 @@
 """Going back from rows to their photos."""
 
-import functools
-
 import xxhash
 from PIL import Image
 
 from ...archive.decoding.photo import View
 from ...archive.decoding.pool import DecoderPool
-from ...archive.sources.listing import Listed, locate
-from ...archive.sources.shards import Member, ShardIndex, shard_of
-from ...archive.storage import File
+from ...archive.sources.listed import Listed, locate
+from ...archive.sources.shards import ShardIndex
 from ...cluster.cores import usable_cores
 from ...errors import PhotoError
 from ..table.table import Table
@@ -20,16 +17,9 @@ class Originals:
 
     def __init__(self, table: Table) -> None:
         self._shards, self._decoders = ShardIndex(f"{table.extras}/shards"), DecoderPool(usable_cores())
-        self._members = functools.lru_cache(16)(self._members_of)
-
-    def _members_of(self, shard: File) -> dict[str, Member]:
-        return {f"{shard.uri}/{member.name}": member for member in self._shards.members(shard)[0]}
 
     def locate(self, uri: str) -> Listed:
-        shard = locate(name) if (name := shard_of(uri)) else None
-        if shard and not shard.problem and (member := self._members(File(*shard[:3])).get(uri)):
-            return Listed(uri, member.size, shard.version, None, shard.uri, member.offset)
-        return locate(uri)
+        return locate(uri, shards=self._shards)
 
     def read(self, uri: str, content_hash: str) -> bytes:
         data = self.locate(uri).read()

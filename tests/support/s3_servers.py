@@ -1,15 +1,20 @@
 """A real MinIO, and a proxy before it that injects S3's faults."""
 
 import http.client
+import json
 import os
 import socket
 import subprocess
 import threading
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import boto3
 
 from programs import wait_for
 
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "photoray", "AWS_SECRET_ACCESS_KEY": "photoray-tests", "AWS_REGION": "us-east-1"}
+KEY_SECONDS = 4
 
 
 def free_port():
@@ -19,8 +24,8 @@ def free_port():
 
 
 class Minio:
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, **settings):
+        self.folder, self.port, self.settings = folder, free_port(), settings
         self.url = f"http://127.0.0.1:{self.port}"
 
     def start(self):
@@ -33,7 +38,7 @@ class Minio:
         }
         self.process = subprocess.Popen(
             ["minio", "server", "--quiet", "--address", f"127.0.0.1:{self.port}", str(self.folder)],
-            env=os.environ | settings,
+            env=os.environ | settings | self.settings,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
@@ -50,6 +55,34 @@ class Minio:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+
+class KeyVendor(ThreadingHTTPServer):
+    """Hands out MinIO's temporary keys the way that EKS Pod Identity hands out AWS's. `environment` points at it."""
+
+    def __init__(self, minio, region):
+        super().__init__(("127.0.0.1", 0), _Vend)
+        user, password, _ = CREDENTIALS.values()
+        self.sts = boto3.Session(user, password, region_name=region).client("sts", endpoint_url=minio.url)
+        self.environment = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": f"http://127.0.0.1:{self.server_port}/keys"}
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def new_keys(self):
+        """MinIO's shortest session is 15 minutes, so a session policy has it refuse the keys sooner."""
+        expiry = (datetime.now(UTC) + timedelta(seconds=KEY_SECONDS)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        until = {"DateLessThan": {"aws:CurrentTime": expiry}}
+        rule = {"Effect": "Allow", "Action": "s3:*", "Resource": "arn:aws:s3:::*", "Condition": until}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [rule]})
+        session = self.sts.assume_role(RoleArn="arn:minio:iam:::role/tests", RoleSessionName="tests", Policy=policy)
+        return session["Credentials"] | {"Expiration": expiry}
+
+
+class _Vend(BaseHTTPRequestHandler):
+    def do_GET(self):
+        keys = self.server.new_keys()
+        self.send_response_only(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(keys | {"Token": keys["SessionToken"]}).encode())
 
 
 class FaultyProxy(ThreadingHTTPServer):
