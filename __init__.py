@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .catalog.runs.summary import Summary
     from .catalog.search.api import search, similar
     from .catalog.search.finder import Finder
+    from .catalog.updates.relocation import move, retire
     from .errors import PhotorayError
     from .pipelines.score.job import relabel, score
     from .stages.scorer import Result, Scorer
@@ -22,7 +23,9 @@ __all__ = [
     "Scorer",
     "Summary",
     "duplicates",
+    "move",
     "relabel",
+    "retire",
     "score",
     "search",
     "similar",
@@ -37,7 +40,9 @@ _HOMES = {
     "Scorer": ".stages.scorer",
     "Summary": ".catalog.runs.summary",
     "duplicates": ".catalog.duplicates.groups",
+    "move": ".catalog.updates.relocation",
     "relabel": ".pipelines.score.job",
+    "retire": ".catalog.updates.relocation",
     "score": ".pipelines.score.job",
     "search": ".catalog.search.api",
     "similar": ".catalog.search.api",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _REASONS_SHOWN = 5
+_MISSING_OR_MOVED = "mark {} missing, or moved where the same bytes turn up"
 
 
 @commands.command("label", help="Score, and label objects, composition, colour, light and text in the picture.")
@@ -120,6 +121,33 @@ def relabel(
     _report(job.relabel(table, model=model, vocabulary=vocabulary, dry_run=dry_run), table, as_json)
 
 
+@commands.command()
+def move(
+    old: Annotated[str, typer.Argument(help="The folder, prefix, shard or photo as it was scored.")],
+    new: Annotated[str, typer.Argument(help="Where the same files are now.")],
+    table: TableOption = defaults.TABLE,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Tell the table that photos have moved, as from disk to S3. No photo is read or touched."""
+    from ..catalog.updates import relocation
+
+    _report(relocation.move(old, new, table, dry_run=dry_run), table, as_json)
+
+
+@commands.command()
+def retire(
+    source: Annotated[str, typer.Argument(help="A folder, prefix, shard, glob or manifest as it was scored.")],
+    table: TableOption = defaults.TABLE,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Mark all of a source's photos missing, keeping their results. No photo is read or touched."""
+    from ..catalog.updates import relocation
+
+    _report(relocation.retire(source, table, dry_run=dry_run), table, as_json)
+
+
 def _report(summary: "Summary", table: str, as_json: bool) -> None:
     if as_json:
         print_json(summary.model_dump(mode="json"))
@@ -152,7 +180,8 @@ def _report_plan(summary: "Summary") -> None:
         (summary.planned.total(), f"read {{}}: {reasons}"),
         (summary.relabeled, "relabel {} from stored vectors, since a head or vocabulary changed"),
         (summary.amended, "update {} back from missing or given a new id"),
-        (summary.missing, "mark {} missing, or moved where the same bytes turn up"),
+        (summary.moved, "give {} the new location"),
+        (summary.missing, "mark {} missing" if summary.command == "retire" else _MISSING_OR_MOVED),
     ]
     lines = [f"Would {step.format(plural(count, 'photo'))}." for count, step in steps if count]
     say("\n".join(lines + _removal("Would remove", summary)) or "Nothing to do.")
@@ -171,8 +200,8 @@ def _report_run(summary: "Summary") -> None:
             (summary.failed, "failed"),
         ]
     )
-    lines = [f"{done}, in {summary.seconds:.1f} s."] * bool(done) + _removal("Removed", summary)
-    say("\n".join(lines) or "Nothing to do: the table is up to date.")
+    lines = [f"{done}, in {summary.seconds:.1f} s."] if done else []
+    say("\n".join(lines + _removal("Removed", summary)) or "Nothing to do: the table is up to date.")
     for reason, count in summary.errors.most_common(_REASONS_SHOWN):
         say(f"  {count:,} × {reason} ({short(summary.error_examples[reason])}{' and others' if count > 1 else ''})")
     for stage, count in summary.stage_errors.items():

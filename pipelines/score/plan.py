@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ...archive.sources.listing import Listed, Source
 from ...archive.sources.names import PHOTO, kind_of
 from ...archive.sources.shards import ShardIndex, shard_of
+from ...archive.sources.whereabouts import folders_above
 from ...archive.storage import store_for
 from ...archive.threads import batched
 from ...catalog.runs.summary import Summary
@@ -26,6 +27,11 @@ log = logging.getLogger(__name__)
 _CHUNK = 2048
 # A folder that is suddenly empty after holding more photos than this is taken for an unmounted disk.
 _PLAUSIBLY_EMPTIED = 10
+_UNREADABLE = "%s cannot be listed, so no photo in it is marked missing."
+_EMPTY = (
+    "%s is empty, like an unmounted disk, so no photo in it is marked missing. "
+    "If they have left for good, say so with `photoray move` or `photoray retire`."
+)
 
 
 class Planner:
@@ -113,8 +119,7 @@ class Planner:
                 continue
             self._summary.unlisted_folders += 1
             if self._summary.unlisted_folders <= 10:
-                why = "cannot be listed" if folder in unreadable else "is empty, like an unmounted disk"
-                log.warning("%s %s, so no photo in it is marked missing.", folder, why)
+                log.warning(_UNREADABLE if folder in unreadable else _EMPTY, folder)
         return gone
 
 
@@ -128,7 +133,7 @@ def _unlisted(row_index: RowIndex, roots: set[str]) -> Iterator[tuple[int, list[
         near = pc.or_(pc.starts_with(batch["uri"], prefix), pc.is_in(batch["source"], names))
         picked = np.flatnonzero(unseen[rows] & near.to_numpy(zero_copy_only=False))
         for index, uri, source in zip(picked, *batch.take(picked).to_pydict().values(), strict=True):
-            folders = [uri, *(uri[:end] for end in range(len(uri)) if uri[end] == "/")]
+            folders = [uri, *folders_above(uri)]
             root = source if source in roots else next((folder for folder in folders if folder in roots), None)
             # Another source may have named a file that this listing skips, such as one in a hidden folder.
             if root and (root == source or kind_of(uri[len(root) + 1 :]) == PHOTO or not _may_exist(uri)):
