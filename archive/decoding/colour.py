@@ -8,13 +8,26 @@ from PIL import Image, ImageCms
 _SRGB = ImageCms.createProfile("sRGB")
 
 
+def float_white(mean: float, brightest: float) -> int:
+    """Floating-point samples run to 1, with highlights beyond it, unless they are plainly 8-bit or 16-bit values."""
+    if mean <= 2:
+        return 1
+    return 255 if brightest < 512 else 65535
+
+
+def _white_of(values: Image.Image, is_float: bool) -> int:
+    brightest, mean = max(values.getextrema()), values.reduce(values.size).getpixel((0, 0))
+    assert isinstance(brightest, float) and isinstance(mean, float)
+    if is_float:
+        return float_white(mean, brightest)
+    return next((white for white in (1, 255) if brightest <= white), 65535)
+
+
 def to_eight_bits(image: Image.Image) -> Image.Image:
     """The image in a mode that resizes well: L, RGB or CMYK, with alpha where it has any."""
     if image.mode.startswith("I") or image.mode == "F":
         values = image.convert("F")
-        brightest = max(values.getextrema())
-        assert isinstance(brightest, float)
-        white = 65535 if image.mode.startswith("I;16") or brightest > 255 else 255 if brightest > 1 else 1
+        white = 65535 if image.mode.startswith("I;16") else _white_of(values, is_float=image.mode == "F")
         return values.point(lambda value: value * (255 / white) + 0.5).convert("L")
     if image.mode == "1":
         return image.convert("L")

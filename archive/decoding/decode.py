@@ -1,5 +1,6 @@
 """One photo, from bytes or a PIL image, to the views that models take."""
 
+import re
 import threading
 from collections.abc import Iterable
 
@@ -8,10 +9,12 @@ from PIL import Image
 from ...errors import PhotoError
 from .colour import adobe_rgb, to_eight_bits, to_srgb
 from .exif import read_exif
-from .formats import Opened, open_photo
+from .formats import open_photo
+from .opened import Opened, reduction, unsupported
 from .photo import Facts, Photo, View
 
 _READING_IMAGE = threading.Lock()  # a caller may pass one lazily opened image twice
+_LACKS_SUPPORT = re.compile(r"unsupported|not supported|not implemented|no decoding plugin|no codec", re.IGNORECASE)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -44,7 +47,10 @@ def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
     except MemoryError as error:
         raise PhotoError("too large to decode within the memory limit") from error
     except Exception as error:  # each codec has its own ways to say that a file is broken
-        raise PhotoError(f"damaged or truncated: {str(error).strip() or type(error).__name__}") from error
+        reason = str(error).strip() or type(error).__name__
+        if isinstance(error, NotImplementedError) or _LACKS_SUPPORT.search(reason):
+            raise unsupported(reason) from error
+        raise PhotoError(f"damaged or truncated: {reason}") from error
     assert facts, "at least one view is needed"
     return Photo(facts, pixels)
 
@@ -59,7 +65,7 @@ def _render(opened: Opened, view: View, size: tuple[int, int]) -> bytes:
     profile = opened.image.info.get("icc_profile") or (adobe_rgb() if opened.exif.adobe_rgb else None)
     image = to_eight_bits(opened.image)
     if not view.exact:
-        image = image.reduce((max(1, image.width // (3 * view.side)), max(1, image.height // (3 * view.side))))
+        image = image.reduce(reduction(image.size, view.side))
     if opened.exif.orientation in _TURNS:
         image = image.transpose(_TURNS[opened.exif.orientation])
     return to_srgb(image.resize(size, Image.Resampling.BICUBIC), profile).tobytes()

@@ -1,5 +1,6 @@
 """The few EXIF fields that photoray keeps. Location is never read."""
 
+import io
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,18 +43,32 @@ def _camera(make: str, model: str) -> str | None:
 
 def read_exif(image: Image.Image) -> Exif:
     try:
-        main = image.getexif()
-        orientation = main.get(_Tag.Orientation, 1)
-        shot = main.get_ifd(ExifTags.IFD.Exif)
-        interop = main.get_ifd(ExifTags.IFD.Interop) if ExifTags.IFD.Interop in shot else {}
-        offset = _text(shot.get(_Tag.OffsetTimeOriginal))
-        return Exif(
-            orientation=orientation if orientation in range(1, 9) else 1,
-            taken_at=_time(_text(shot.get(_Tag.DateTimeOriginal)), _text(shot.get(_Tag.SubsecTimeOriginal))),
-            taken_offset=offset if re.fullmatch(r"[+-]\d\d:\d\d", offset) else None,
-            camera=_camera(_text(main.get(_Tag.Make)), _text(main.get(_Tag.Model))),
-            # Cameras set to Adobe RGB embed no profile and say so only here.
-            adobe_rgb=interop.get(ExifTags.Interop.InteropIndex) == "R03",
-        )
+        return _fields(image.getexif())
     except Exception:  # damaged metadata is no reason to refuse good pixels
         return Exif()
+
+
+def parse_exif(tiff: bytes) -> Exif:
+    """From a TIFF file, or from an EXIF block, which is laid out as one."""
+    tags = Image.Exif()
+    try:
+        tags.load_from_fp(io.BytesIO(tiff))
+        return _fields(tags)
+    except Exception:
+        return Exif()
+
+
+def _fields(main: Image.Exif) -> Exif:
+    orientation = main.get(_Tag.Orientation, 1)
+    shot = main.get_ifd(ExifTags.IFD.Exif)
+    interop = main.get_ifd(ExifTags.IFD.Interop) if ExifTags.IFD.Interop in shot else {}
+    timed = shot if _Tag.DateTimeOriginal in shot else main  # where TIFF/EP, and so older RAW, keeps the time
+    offset = _text(timed.get(_Tag.OffsetTimeOriginal))
+    return Exif(
+        orientation=orientation if orientation in range(1, 9) else 1,
+        taken_at=_time(_text(timed.get(_Tag.DateTimeOriginal)), _text(timed.get(_Tag.SubsecTimeOriginal))),
+        taken_offset=offset if re.fullmatch(r"[+-]\d\d:\d\d", offset) else None,
+        camera=_camera(_text(main.get(_Tag.Make)), _text(main.get(_Tag.Model))),
+        # Cameras set to Adobe RGB embed no profile and say so only here.
+        adobe_rgb=interop.get(ExifTags.Interop.InteropIndex) == "R03",
+    )

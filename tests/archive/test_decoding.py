@@ -1,5 +1,4 @@
 import csv
-import io
 import struct
 import zlib
 from datetime import datetime
@@ -7,7 +6,7 @@ from datetime import datetime
 import imagecodecs
 import numpy as np
 import pytest
-import tifffile
+from containers import dng
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
@@ -143,13 +142,7 @@ def test_a_file_past_the_pixel_limit_is_refused_from_its_header(pool):
 
 
 def test_raw_is_read_from_its_preview_but_only_when_whole():
-    buffer, preview = io.BytesIO(), np.asarray(sample("coffee").resize((900, 600)))
-    dng = [(50706, "B", 4, (1, 4, 0, 0)), (271, "s", 0, "Maker"), (272, "s", 0, "Model")]
-    bayer = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
-    with tifffile.TiffWriter(buffer) as tiff:
-        tiff.write(preview, compression="jpeg", rowsperstrip=600, subfiletype=1, subifds=1, extratags=dng)
-        tiff.write(np.full((1200, 1800), 999, np.uint16), photometric="cfa", subfiletype=0, extratags=bayer)
-    raw = buffer.getvalue()
+    raw = dng(sample("coffee").resize((900, 600)))
     assert decode(raw, [VIEW]).facts.width == 1800
     assert np.abs(pixels(raw) - pixels(sample("coffee"))).mean() < 4
     with pytest.raises(PhotoError, match="truncated"):
