@@ -11,6 +11,7 @@ from torch.nn import functional
 from ..errors import PhotorayError, UsageError
 from .encoder.checkpoint import SALIENCY_SIDE
 from .heads import HIGHEST, LOWEST
+from .hub import REVISIONS
 from .model import Network
 
 SPAN = HIGHEST - LOWEST
@@ -29,8 +30,10 @@ def preprocessing_of(backbone: str) -> dict[str, Any]:
 
 
 def _backbone(name: str, pretrained: bool) -> Any:
+    repository = f"timm/{name}"
+    pinned = {"hf_hub_id": f"{repository}@{REVISIONS[repository]}"} if repository in REVISIONS else None
     try:
-        return timm.create_model(name, pretrained=pretrained, num_classes=0)
+        return timm.create_model(name, pretrained=pretrained, pretrained_cfg_overlay=pinned, num_classes=0)
     except Exception as error:  # the hub's client raises from several unrelated families
         raise PhotorayError(
             f"Cannot load the ImageNet weights of {name} ({type(error).__name__}). "

@@ -1,15 +1,16 @@
 """SigLIP 2's text tower, built for OpenVINO straight from the checkpoint, which needs neither torch nor a cache.
 
-The checkpoint is mapped, not read: of its 790 MB token table, a text touches only its own rows.
+Of the 790 MB token table, a text reads only its own rows.
 """
 
 import functools
-import json
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from ...errors import PhotorayError
 from ..runtime.choice import cpu_flags
@@ -24,22 +25,28 @@ ops = ov.opset13
 
 
 @functools.cache
-def _weights() -> dict[str, np.ndarray]:
-    path = checkpoint_folder() / WEIGHTS_FILE
+def _checkpoint_path() -> Path:
+    return checkpoint_folder() / WEIGHTS_FILE
+
+
+def _open_checkpoint() -> Any:
+    """Anew for each tensor: an open file would keep its pages in memory beside the copies."""
+    path = _checkpoint_path()
     try:
-        file = np.memmap(path, mode="c")
-        start = 8 + int(file[:8].view("<u8")[0])
-        return {
-            name.removeprefix("text."): file[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
-            for name, entry in json.loads(file[8:start].tobytes()).items()
-            if name.startswith(("text.", "logit_"))
-        }
-    except (OSError, ValueError) as error:
+        return safe_open(path, "numpy")
+    except (OSError, SafetensorError) as error:
         raise PhotorayError(f"{path} is damaged ({error}). Delete it and download it again.") from error
 
 
+@functools.cache
+def _weight(name: str) -> np.ndarray:
+    """Kept for good, since the compiled graphs share its memory."""
+    with _open_checkpoint() as file:
+        return file.get_tensor(f"text.{name}")
+
+
 def _constant(name: str) -> Any:
-    return ops.constant(_weights()[name], shared_memory=True)
+    return ops.constant(_weight(name), shared_memory=True)
 
 
 def _linear(tokens: Any, name: str) -> Any:
@@ -74,7 +81,9 @@ def _tower(floats: str) -> ov.InferRequest:
 
 
 def _embed(text: str, floats: str) -> np.ndarray:
-    embedded = _weights()["token_embedding.weight"][tokenize(text)]
+    with _open_checkpoint() as file:
+        table = file.get_slice("text.token_embedding.weight")
+        embedded = np.concatenate([table[token : token + 1] for token in tokenize(text)])
     with _running:
         return _tower(floats).infer([embedded])[0][0]
 
@@ -87,4 +96,5 @@ def embed_texts(texts: Sequence[str], exact: bool = True) -> np.ndarray:
 
 
 def logit_scale() -> float:
-    return float(np.exp(_weights()["logit_scale"]))
+    with _open_checkpoint() as file:
+        return float(np.exp(file.get_tensor("logit_scale")))

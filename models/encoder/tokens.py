@@ -12,7 +12,7 @@ import ftfy
 from tokenizers.models import BPE
 
 from ...errors import PhotorayError
-from ..runtime.cpu import cache_folder
+from ..cache import cache_folder
 from .checkpoint import checkpoint_folder
 
 LENGTH = 64

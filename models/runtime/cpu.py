@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
-from platformdirs import user_cache_path
 
 from ...errors import PhotorayError
-from ..encoder.checkpoint import checkpoint_folder
+from ..cache import cache_folder
+from ..encoder.checkpoint import check_chosen_encoder, checkpoint_folder
 from ..model import Model
 from .choice import Runtime, cpu_flags
 
@@ -49,10 +49,6 @@ def settings(runtime: Runtime) -> dict[str, Any]:
     }
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("PHOTORAY_CACHE") or user_cache_path("photoray"))
-
-
 def _blob_path(model: Model, runtime: Runtime, signature: Signature) -> Path:
     """Covers all that shapes a compiled graph, the code that defines it included."""
     digest = xxhash.xxh3_64(f"{model.fingerprint} {signature} {ov.get_version()} {sorted(cpu_flags())}".encode())
@@ -62,6 +58,8 @@ def _blob_path(model: Model, runtime: Runtime, signature: Signature) -> Path:
 
 
 def _compile(model: Model, runtime: Runtime, paths: dict[Signature, Path]) -> None:
+    if model.card.kind == "saliency":
+        check_chosen_encoder()  # a compiled graph needs no checkpoint, and would hide a wrong one
     if all(path.exists() for path in paths.values()):
         return
     from filelock import FileLock

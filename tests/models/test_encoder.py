@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from photoray import PhotorayError, Scorer
-from photoray.models.encoder.checkpoint import WEIGHTS_FILE, checkpoint_folder
+from photoray.models.encoder.checkpoint import OUTPUTS, WEIGHTS_BYTES, WEIGHTS_FILE, checkpoint_folder
 from photoray.models.model import shipped
 from photoray.models.runtime.choice import Runtime, choose_runtime, cpu_flags
 from pictures import SCENES, jpeg, sample
@@ -27,6 +28,23 @@ def test_full_precision_matches_open_clip():
         expected = model.eval().encode_image(torch.stack(list(map(preprocess, images))), normalize=True).numpy()
     with Scorer(precision="full") as full:
         assert np.abs(np.stack([result.embedding for result in full.score(images)]) - expected).max() < 5e-4
+
+
+@pytest.mark.slow
+def test_the_default_runtime_agrees_with_full_precision(scorer):
+    photos = [jpeg(number) for number in range(32)]
+    with Scorer(precision="full") as full:
+        pairs = list(zip(scorer.score(photos), full.score(photos), strict=True))
+    cosines = [np.dot(quick.embedding, exact.embedding) for quick, exact in pairs]
+    assert np.mean(cosines) > 0.985 and min(cosines) > 0.95
+    for name in ("aesthetic", "quality"):
+        quick, exact = np.array([[getattr(result, name) for result in pair] for pair in pairs]).T
+        assert np.abs(quick - exact).mean() < 0.15 and spearmanr(quick, exact).statistic > 0.97
+
+
+def test_the_encoder_gives_the_outputs_of_its_description():
+    outputs = choose_runtime().load(shipped("encoder"), 1)(batch(1))
+    assert {name: values.shape[1] for name, values in outputs.items()} == OUTPUTS
 
 
 @pytest.mark.slow
@@ -90,11 +108,25 @@ def test_concurrent_first_runs_compile_once_and_a_damaged_cache_is_rebuilt(photo
     shutil.rmtree(tmp_path / "cache")
 
 
-@pytest.mark.parametrize(("contents", "message"), [(None, "holds no"), (b"not weights", "damaged")])
-def test_an_encoder_that_cannot_be_loaded_is_a_plain_error(tmp_path, monkeypatch, contents, message):
-    monkeypatch.setenv("PHOTORAY_CACHE", str(tmp_path / "cache"))
+@pytest.mark.parametrize("cache", ["cold", "warm"])
+@pytest.mark.parametrize(("size", "message"), [(None, "holds no"), (11, "damaged"), (WEIGHTS_BYTES, "is not the")])
+def test_an_encoder_that_cannot_be_loaded_is_a_plain_error(scorer, tmp_path, monkeypatch, cache, size, message):
+    scorer.score(jpeg(0))
+    if cache == "cold":
+        monkeypatch.setenv("PHOTORAY_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PHOTORAY_ENCODER", str(tmp_path))
-    if contents:
-        (tmp_path / WEIGHTS_FILE).write_bytes(contents)
+    if size:
+        with (tmp_path / WEIGHTS_FILE).open("wb") as sparse:
+            sparse.truncate(size)
     with pytest.raises(PhotorayError, match=message):
         Scorer().score(jpeg(0))
+
+
+def test_the_right_weights_pass_until_they_change(tmp_path, monkeypatch):
+    (tmp_path / WEIGHTS_FILE).symlink_to(checkpoint_folder() / WEIGHTS_FILE)
+    monkeypatch.setenv("PHOTORAY_ENCODER", str(tmp_path))
+    assert checkpoint_folder() == tmp_path
+    (tmp_path / WEIGHTS_FILE).unlink()
+    (tmp_path / WEIGHTS_FILE).write_bytes(b"other weights")
+    with pytest.raises(PhotorayError, match="is not the"):
+        checkpoint_folder()
