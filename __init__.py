@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .archive.decoding.photo import View
     from .catalog.asking.asker import Answer, Asker
     from .catalog.duplicates.groups import duplicates
     from .catalog.runs.summary import Summary
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from .errors import PhotorayError
     from .pipelines.score.job import relabel, score
     from .stages.scorer import Result, Scorer
+    from .stages.stage import Stage
 
 __all__ = [
     "Answer",
@@ -21,7 +23,9 @@ __all__ = [
     "PhotorayError",
     "Result",
     "Scorer",
+    "Stage",
     "Summary",
+    "View",
     "duplicates",
     "move",
     "relabel",
@@ -38,7 +42,9 @@ _HOMES = {
     "PhotorayError": ".errors",
     "Result": ".stages.scorer",
     "Scorer": ".stages.scorer",
+    "Stage": ".stages.stage",
     "Summary": ".catalog.runs.summary",
+    "View": ".archive.decoding.photo",
     "duplicates": ".catalog.duplicates.groups",
     "move": ".catalog.updates.relocation",
     "relabel": ".pipelines.score.job",

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -15,16 +15,25 @@ def map_ahead(
 ) -> Iterator[Result]:
     """Results in order, computed on threads at most `ahead` items before the consumer."""
     pool = ThreadPoolExecutor(threads)
+    try:
+        yield from map_on(pool, function, items, ahead or 2 * threads)
+    finally:
+        pool.shutdown(wait=False)
+
+
+def map_on(pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Iterator[Result]:
+    """The same on threads that outlive the call."""
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
             waiting.append(pool.submit(function, item))
-            while waiting and (len(waiting) > (ahead or 2 * threads) or waiting[0].done()):
+            while waiting and (len(waiting) > ahead or waiting[0].done()):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in waiting:
+            future.cancel()
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

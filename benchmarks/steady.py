@@ -24,6 +24,7 @@ from photoray.archive.threads import batched
 from photoray.cluster.cores import usable_cores
 from photoray.models.model import shipped
 from photoray.models.runtime.choice import choose_runtime
+from photoray.models.runtime.loading import load_graph
 
 VIEW, CORES, DELAY = View(256), usable_cores(), 0.03
 PORT, DELAYED_PORT = 19000, 19001
@@ -93,7 +94,7 @@ def parts(folder: Path) -> None:
     data = [photo.read_bytes() for photo in photos[:160]]
     pixels = [np.frombuffer(decode(photo, [VIEW]).pixels[VIEW], np.uint8).reshape(256, 256, 3) for photo in data[:8]]
     graph, batches = (
-        runtime.load(shipped("encoder"), CORES),
+        load_graph(shipped("encoder"), runtime, CORES),
         list(map(np.stack, batched(pixels * 16, runtime.batch_size))),
     )
 

@@ -48,7 +48,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     from ..cluster.session import NONE, chosen_cluster
-    from ..models.runtime.choice import preload_encoder
+    from ..models.runtime.loading import preload_encoder
 
     labelling = context.info_name == "label"
     if not labelling and (detector or depth or pool):

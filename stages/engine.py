@@ -1,40 +1,44 @@
-"""The second half of scoring: decoded photos through the models, to rows."""
+"""The second half of scoring: decoded photos through the stages, to rows."""
 
+import functools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from ..archive.decoding.photo import View
-from ..archive.threads import batched, map_ahead
-from ..errors import PhotorayError
-from ..models.runtime.choice import Device, Precision, choose_runtime
-from .loader import Loaded
-from .pipeline import Pipeline
-from .schema import FIXED
-from .stage import HeadStage, Inputs, Look, PixelStage
+from ..archive.threads import batched, map_on
+from ..models.runtime.choice import choose_runtime
+from ..models.runtime.runtime import Device, Hardware, Precision
+from .blocks import (
+    BASE_ROW,
+    DUE,
+    FACT_NAMES,
+    RECORD,
+    Loaded,
+    pixel_column,
+    pixels_of,
+    rows_by_size,
+    take,
+    to_block,
+)
+from .calling import ReadyStage
+from .chain import Chain
+from .columns import Batch, Columns, with_columns
+from .step import Step, run_heads
 
-# A result holds only the columns that were computed, and says which stored rows supply the rest.
-OWN_ROW, BASE_ROW = "own_row", "base_row"
-_RESULT_FIELDS = pa.schema([*FIXED, pa.field(OWN_ROW, pa.int64()), pa.field(BASE_ROW, pa.int64())])
 Item = TypeVar("Item")
 
 
-def views_of(pipeline: Pipeline, precision: Precision) -> dict[str, View]:
-    return {stage.name: replace(stage.view, exact=precision == "full") for stage in pipeline.pixel_stages}
-
-
-def stack_pixels(items: Iterable[Loaded], view: View) -> np.ndarray:
-    """The photos must have one size in that view."""
-    photos = [item.photo for item in items if item.photo]
-    width, height = view.size_for(photos[0].facts)
-    return np.frombuffer(bytearray().join(photo.pixels[view] for photo in photos), np.uint8).reshape(
-        -1, height, width, 3
-    )
+def views_of(pipeline: Chain, precision: Precision) -> dict[str, View]:
+    """What each pixel stage needs to see."""
+    views = {step.name: step.stage.view for step in pipeline.pixel_steps}
+    return {name: replace(view, exact=precision == "full") for name, view in views.items() if view}
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
@@ -50,110 +54,99 @@ def join_alike(results: Iterable[pa.Table]) -> list[pa.Table]:
     return [pa.concat_tables(parts).combine_chunks() for parts in alike]
 
 
-def with_columns(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
-    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
-
-
-def run_heads(heads: Iterable[HeadStage], rows: pa.Table | pa.RecordBatch) -> dict[str, pa.Array]:
-    # Heads read their inputs as rounded for storage, so that relabeling gives the very same results.
-    inputs = Inputs(rows)
-    return {name: values for head in heads for name, values in head.run(inputs).items()}
-
-
 class Engine:
-    """Safe to call from several threads. Each model loads when the first photo needs it."""
+    """Safe to call from several threads. Each stage is set up when the first photo needs it."""
 
-    def __init__(self, pipeline: Pipeline, precision: Precision, device: Device, cores: int) -> None:
+    def __init__(self, pipeline: Chain, precision: Precision, device: Device, cores: int) -> None:
         self.pipeline, self.runtime = pipeline, choose_runtime(precision, device)
         self._views, self._cores = views_of(pipeline, precision), cores
-        self._started: dict[str, Look] = {}
-        self._loading = threading.Lock()
+        self._ready: dict[str, ReadyStage] = {}
+        self._setting_up = threading.Lock()
+        # These threads live as long as the engine, since CUDA's libraries keep caches for each thread.
+        self._streams = self.runtime.streams(cores)
+        self._threads = ThreadPoolExecutor(self._streams, "photoray-engine")
 
-    def start(self, stage: PixelStage) -> Look:
-        with self._loading:
-            if stage.name not in self._started:
-                self._started[stage.name] = stage.start(self.runtime, self._cores)
-            return self._started[stage.name]
+    def set_up(self, step: Step) -> ReadyStage:
+        if not step.stage.view:
+            return step.head
+        with self._setting_up:
+            if step.name not in self._ready:
+                runtime = self.runtime if step.stage.uses_gpu else replace(self.runtime, device="cpu", floats="fp32")
+                self._ready[step.name] = ReadyStage(step.stage, Hardware(runtime, self._cores))
+            return self._ready[step.name]
 
     def run(self, photos: Iterable[Loaded], count: int | None = None) -> Generator[pa.Table]:
         """Results in about the order given. A known small `count` is spread over the cores photo by photo."""
-        return self._in_batches(self.run_batch, photos, count)
-
-    def advance(self, photos: Iterable[Loaded], names: Collection[str]) -> Iterator[Loaded]:
-        """Runs only the named stages, and leaves their columns with each photo for whichever engine finishes it."""
-
-        def run_named(batch: list[Loaded]) -> list[Loaded]:
-            done = [dict(item.done) for item in batch]
-            for stage in self.pipeline.pixel_stages:
-                due = [index for index, item in enumerate(batch) if stage.name in names and stage.name in item.stages]
-                rows = self._look(stage, [batch[index] for index in due]) if due else pa.table({})
-                for row, index in enumerate(due):
-                    done[index][stage.name] = rows.take([row])
-            return [replace(item, done=own) for item, own in zip(batch, done, strict=True)]
-
-        return self._in_batches(run_named, photos, None)
-
-    def _in_batches(
-        self, work: Callable[[list[Loaded]], list[Item]], photos: Iterable[Loaded], count: int | None
-    ) -> Generator[Item]:
-        streams, size = self.runtime.streams(self._cores), self.runtime.batch_size
-        if count is not None and self.runtime.device == "cpu" and count < 4 * size * streams:
+        size = self.runtime.batch_size
+        if count is not None and self.runtime.device == "cpu" and count < 4 * size * self._streams:
             size = 1
-        for results in map_ahead(work, batched(photos, size), streams):
+        for results in map_on(self._threads, self._run_batch, batched(photos, size), ahead=2 * self._streams):
             yield from results
 
-    def run_batch(self, batch: Sequence[Loaded]) -> list[pa.Table]:
-        return list(map(self._rows, _grouped(batch, lambda i: (i.stages, i.error is None, i.base_row is None))))
+    def run_batch(self, photos: Sequence[Loaded]) -> list[pa.Table]:
+        return self._threads.submit(self._run_batch, photos).result()
 
-    def _rows(self, group: list[Loaded]) -> pa.Table:
-        records, ran = [self._record(item) for item in group], group[0].stages
-        columns = {name: pa.array([r[name] for r in records], _RESULT_FIELDS.field(name).type) for name in records[0]}
-        for stage in self.pipeline.pixel_stages:
-            if stage.name in ran:
-                earlier = [item.done[stage.name] for item in group if stage.name in item.done]
-                rows = pa.concat_tables(earlier) if earlier else self._look(stage, group)
-                columns |= dict(zip(rows.column_names, rows.columns, strict=True))
-        heads = [head for head in self.pipeline.heads if all(stage.name in ran for stage in head.needs)]
-        return pa.table(columns | run_heads(heads, pa.table(columns)))
+    def advance(self, block: pa.Table, names: Collection[str]) -> pa.Table:
+        """Runs the named pixel stages on a decoded block, and drops the views that no other stage still needs."""
+        size = self.runtime.batch_size
+        batches = [block.slice(start, size) for start in range(0, len(block), size)]
+        return pa.concat_tables(self._threads.map(functools.partial(self._advance, names=names), batches))
 
-    def _look(self, stage: PixelStage, group: list[Loaded]) -> pa.Table:
-        """The stage's columns, a row for each photo."""
-        look, view = self.start(stage), self._views[stage.name]
-        facts = [item.photo.facts for item in group if item.photo]
+    def finish(self, block: pa.Table) -> list[pa.Table]:
+        """Runs whichever stages a decoded block still needs. Each result has the columns computed for its photos."""
+        return self._results(self.advance(block, self._views))
 
-        def rows_for(picked: list[int]) -> pa.Table:
-            try:
-                values = look(stack_pixels((group[i] for i in picked), view), [facts[i] for i in picked])
-                return pa.table(stage.fill(values, len(picked)))
-            except Exception as error:  # from someone else's model, on pixels that it did not expect
-                if isinstance(error, PhotorayError | ImportError) or not stage.error_column:
-                    raise
-                if len(picked) > 1:
-                    return pa.concat_tables(rows_for([index]) for index in picked)
-                failed = stage.fill({stage.error_column: [str(error).strip().partition("\n")[0] or repr(error)]}, 1)
-                return pa.table(failed | {stage.fingerprint_column: pa.nulls(1, pa.string())})
+    def _run_batch(self, photos: Sequence[Loaded]) -> list[pa.Table]:
+        return self._results(self._advance(to_block(photos, set(self._views.values())), self._views))
 
-        by_size = _grouped(range(len(group)), lambda index: view.size_for(facts[index]))
-        rows = pa.concat_tables(map(rows_for, by_size))
-        return rows if len(by_size) == 1 else rows.take(np.concatenate(by_size).argsort())
+    def _advance(self, block: pa.Table, names: Collection[str]) -> pa.Table:
+        waiting = [step for step in self.pipeline.pixel_steps if step.fingerprint_column not in block.column_names]
+        due = [stages.split() for stages in block[DUE].to_pylist()]
+        computed: Columns = {}
+        for step in waiting:
+            if step.name in names:
+                computed |= self._run_stage(step, block, [row for row, stages in enumerate(due) if step.name in stages])
+        needed = {pixel_column(self._views[step.name]) for step in waiting if step.name not in names}
+        spent = {pixel_column(view) for view in self._views.values()} - needed
+        return with_columns(block.drop_columns(list(spent.intersection(block.column_names))), **computed)
 
-    def _record(self, item: Loaded) -> dict[str, object]:
-        task, error = item.task, item.error
-        record: dict[str, object] = {
-            "uri": task.file.uri,
-            "source": task.source,
-            "id": task.file.id,
-            "status": "error" if error else "ok",
-            "error": error and str(error),
-            "transient": error and error.transient,
-            "content_hash": item.content_hash,
-            "file_size": task.file.size,
-            "source_version": task.file.version,
-            OWN_ROW: task.row,
-            BASE_ROW: item.base_row,
-        }
-        if item.photo:
-            record |= asdict(item.photo.facts)
-        if self.pipeline.encoder.name in item.stages:
-            record["runtime"] = self.runtime.name
-        return record
+    def _run_stage(self, step: Step, block: pa.Table, due: list[int]) -> Columns:
+        """The stage's columns for the whole block, with nulls for the photos that are not due."""
+        if not due:
+            return step.empty(len(block))
+        stage, view = self.set_up(step), self._views[step.name]
+        photos, groups = block.select([*FACT_NAMES, pixel_column(view)]), rows_by_size(block, due, view)
+        parts = []
+        for size, rows in groups.items():
+            group = take(photos, rows)
+            batch = Batch(group.select(FACT_NAMES))
+            batch["pixels"] = pixels_of(group, view, size)
+            parts.append(step.stamped(stage(batch), len(rows)))
+        if len(parts) == 1 and len(due) == len(block):
+            return parts[0]
+        places = np.full(len(block), -1)
+        places[np.concatenate(list(groups.values()))] = np.arange(len(due))
+        order = pa.array(places, mask=places < 0)
+        return {name: pa.concat_arrays([part[name] for part in parts]).take(order) for name in parts[0]}
+
+    def _results(self, block: pa.Table) -> list[pa.Table]:
+        due = block[DUE].to_pylist()
+        kinds = list(zip(due, block["status"].to_pylist(), block[BASE_ROW].is_null().to_pylist(), strict=True))
+        results = []
+        for rows in _grouped(range(len(block)), kinds.__getitem__):
+            ran = due[rows[0]].split()
+            columns = [*RECORD.names, *(FACT_NAMES if ran else ())]
+            for name in ran:
+                columns += [*self.pipeline.steps[name].column_names, self.pipeline.steps[name].fingerprint_column]
+            result = take(block.select(columns), rows).combine_chunks()
+            results.append(with_columns(result, **run_heads(self.pipeline.heads_fed_by(ran), result)))
+        return results
+
+
+from .blocks import OWN_ROW as OWN_ROW  # noqa: E402
+
+
+def stack_pixels(items: Iterable[Loaded], view: View) -> np.ndarray:
+    photos = [item.photo for item in items if item.photo]
+    width, height = view.size_for(photos[0].facts)
+    return np.frombuffer(bytearray().join(p.pixels[view] for p in photos), np.uint8).reshape(-1, height, width, 3)

@@ -2,47 +2,29 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pyarrow as pa
 import xxhash
 from PIL import Image
 
 from ..archive.decoding.photo import Photo, View, check_bytes, check_pixels
 from ..archive.decoding.pool import DecoderPool
-from ..archive.sources.listing import Listed
-from ..archive.threads import map_ahead
+from ..archive.threads import map_on
 from ..errors import PhotoError
+from .blocks import Loaded, to_block
+from .task import Task
 from .twins import find_twin
 
 _BYTES_IN_FLIGHT = 256 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
-    file: Listed
-    source: str | None = None
-    row: int | None = None  # the photo's own, if it has one
-    twins: bytes = b""  # packed rows that may have the same bytes; see `find_twin`
-    more_twins: str | None = None  # where to read them when they are too many to carry
-    given: bytes | Image.Image | None = None  # for a photo that is not in a file
-
-
-@dataclass(frozen=True, slots=True)
-class Loaded:
-    task: Task
-    content_hash: str | None = None
-    stages: tuple[str, ...] = ()  # the pixel stages to run
-    base_row: int | None = None  # the row that supplies every other column
-    photo: Photo | None = None
-    error: PhotoError | None = None
-    done: Mapping[str, pa.Table] = field(default_factory=dict)  # by stage, where another actor has run it
-
-
 class Loader:
     def __init__(self, views: Mapping[str, View], decoders: int) -> None:
         """`views` says what each pixel stage needs to see."""
-        self._views, self._decoders = views, decoders
+        self._views, readers = views, 2 * decoders + 8
+        self._readers, self._ahead = ThreadPoolExecutor(readers, "photoray-loader"), 2 * readers
         self._pool = DecoderPool(decoders)
         self._room = threading.Condition()
         self._bytes_held = 0
@@ -51,7 +33,11 @@ class Loader:
         self._pool.close()
 
     def load(self, tasks: Iterable[Task]) -> Iterator[Loaded]:
-        return map_ahead(self.load_one, tasks, threads=2 * self._decoders + 8)
+        return map_on(self._readers, self.load_one, tasks, self._ahead)
+
+    def load_block(self, tasks: Iterable[Task]) -> pa.Table:
+        """For an engine in another process. There must be at least one task."""
+        return to_block(list(self.load(tasks)), dict.fromkeys(self._views.values()))
 
     def load_one(self, task: Task) -> Loaded:
         size = min(task.file.size, _BYTES_IN_FLIGHT)
@@ -68,11 +54,8 @@ class Loader:
     def _read_and_decode(self, task: Task) -> Loaded:
         content_hash = None
         try:
-            if isinstance(task.given, Image.Image):
-                from ..archive.decoding.decode import decode
-
-                check_pixels(*task.given.size)
-                return Loaded(task, stages=tuple(self._views), photo=decode(task.given, set(self._views.values())))
+            if isinstance(task.given, Image.Image | np.ndarray):
+                return Loaded(task, stages=tuple(self._views), photo=self._render(task.given))
             data = task.file.read() if task.given is None else task.given
             check_bytes(len(data))
             content_hash = xxhash.xxh3_128_hexdigest(data)
@@ -82,3 +65,12 @@ class Loader:
             return Loaded(task, content_hash, stages, base_row, photo)
         except PhotoError as error:
             return Loaded(task, content_hash, error=error.with_traceback(None))
+
+    def _render(self, given: Image.Image | np.ndarray) -> Photo:
+        """Pixels that are decoded already can crash no codec, so they stay in this process."""
+        from ..archive.decoding.decode import decode
+        from ..archive.decoding.given import image_from_array
+
+        image = image_from_array(given) if isinstance(given, np.ndarray) else given
+        check_pixels(*image.size)
+        return decode(image, set(self._views.values()))

@@ -2,20 +2,21 @@
 
 import functools
 import os
+import pickle
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-
-import pyarrow as pa
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..archive.storage import canonical, store_for
 from ..errors import PhotoError, PhotorayError, UsageError
 from ..models.hub import DETECTOR
 from ..models.model import CARD_FILE, Card, Model, Pretrained, read_model, shipped
 from ..models.pretrained import describe
-from .label_stages import label_stages
-from .schema import BOOKKEEPING, FACTS, IDENTITY, ORIGIN
-from .score_stages import AESTHETIC, PATCH_TOKENS, SALIENCY, SPREAD, VECTORS, graph_stage, vector_stage
-from .stage import HeadStage, PixelStage, Stage
+from .chain import Chain, pack_stage
+from .custom import StageChoice, load_stages
+from .presets import label_stages, scoring_stages
+from .stage import Stage
+from .step import Step
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location] | None
@@ -68,11 +69,12 @@ def _reserved_names() -> set[str]:
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class Pipeline(Chain):
     custom: Mapping[str, Model] = field(default_factory=dict)  # by stage
     with_scores: bool = True
     with_labels: bool = False
     for_questions: bool = False  # adds the encoder's patch tokens, and looks for no text
+    added: tuple[Stage, ...] = ()
 
     def choosing(self, models: Locations = None, vocabulary: Location | None = None) -> "Pipeline":
         """This pipeline with the user's choices on top. The word `shipped` undoes earlier choices."""
@@ -126,50 +128,40 @@ class Pipeline:
     def fingerprints(self) -> dict[str, str]:
         return {stage: model.fingerprint for stage, model in self.custom.items()}
 
-    @property
-    def memory_per_core(self) -> float:
-        """In bytes, on a CPU, where each core holds its own copy of every model."""
-        return 1.7e9 if self.with_labels else 0.6e9
-
     def model(self, stage: str) -> Model:
         return self.custom.get(stage) or shipped(stage)
 
-    @functools.cached_property
-    def encoder(self) -> PixelStage:
-        own_map = () if "saliency" in self.custom else (SALIENCY,)
-        return graph_stage("encoder", self.model("encoder"), [*own_map, *VECTORS, *[PATCH_TOKENS] * self.for_questions])
+    def adding(self, stages: Sequence[StageChoice]) -> "Pipeline":
+        return replace(self, added=(*self.added, *load_stages(stages))) if stages else self
 
-    @functools.cached_property
-    def stages(self) -> list[Stage]:
-        stages: list[Stage] = []
-        saliency = self.encoder
-        for name in dict.fromkeys([*["aesthetics", "quality", *LABEL_SETS] * self.with_scores, *self.custom]):
-            model = self.model(name)
-            if name == "saliency":
-                stages.append(saliency := graph_stage(name, model, [SALIENCY]))
-            elif model.card.network:
-                stages.append(graph_stage(name, model, [AESTHETIC, SPREAD]))
-            elif model.card.inputs:
-                stages.append(vector_stage(name, model, self.encoder))
+    def __post_init__(self) -> None:
+        stages = scoring_stages(self.custom, self.with_scores, self.for_questions)
         if self.with_labels:
-            stages += label_stages(self.encoder, saliency, self.custom["objects"], self.custom.get("depth"))
-        return [*(s for s in stages if not (self.for_questions and s.name in ("text", "curation"))), self.encoder]
+            stages[-1:-1] = label_stages(self.custom)
+        stages = [s for s in stages if not (self.for_questions and s.name in ("text", "curation"))]
+        self.__dict__.update(Chain([*stages, *self.added]).__dict__)
 
     @property
-    def pixel_stages(self) -> list[PixelStage]:
-        return [stage for stage in self.stages if isinstance(stage, PixelStage)]
+    def encoder(self) -> Step:
+        return self.steps["encoder"]
 
     @property
-    def heads(self) -> list[HeadStage]:
-        return [stage for stage in self.stages if isinstance(stage, HeadStage)]
+    def stages(self) -> list[Step]:
+        return list(self.steps.values())
 
-    @functools.cached_property
-    def schema(self) -> pa.Schema:
-        results = [field for stage in self.stages for field in stage.columns]
-        scalars = [field for field in results if not pa.types.is_nested(field.type)]
-        arrays = [field for field in results if field not in scalars]
-        stamps = [pa.field(stage.fingerprint_column, pa.string()) for stage in self.stages]
-        return pa.schema([*IDENTITY, *scalars, *FACTS, *ORIGIN, *arrays, *BOOKKEEPING, *stamps])
+    @property
+    def pixel_stages(self) -> list[Step]:
+        return self.pixel_steps
 
-    def __getstate__(self) -> dict[str, object]:
-        return {part.name: getattr(self, part.name) for part in fields(self)}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, (
+            self.custom,
+            self.with_scores,
+            self.with_labels,
+            self.for_questions,
+            list(map(pack_stage, self.added)),
+        )
+
+
+def _unpack(custom: Any, scores: bool, labels: bool, questions: bool, added: list[bytes]) -> Pipeline:
+    return Pipeline(custom, scores, labels, questions, tuple(map(pickle.loads, added)))

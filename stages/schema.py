@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from .stage import column
+from .columns import column
 
 IDENTITY = (
     column("uri", pa.string(), "The key: an absolute path or URL. A tar member is `SHARD.tar/MEMBER`"),
@@ -31,7 +31,8 @@ BOOKKEEPING = (
     column("added_at", pa.timestamp("us", "UTC"), "The start of the run that first saw these bytes under this name"),
 )
 FIXED = pa.schema([*IDENTITY, *FACTS, *ORIGIN, *BOOKKEEPING])
-HAS_RESULTS = "fingerprint_encoder IS NOT NULL"
+ENCODER = "encoder"  # the stage that every scored photo has been through
+HAS_RESULTS = f"fingerprint_{ENCODER} IS NOT NULL"
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -1,27 +1,27 @@
 """Scoring photos in the caller's own process."""
 
-import math
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from ..archive.sources.listing import Listed, locate
-from ..archive.storage import canonical
 from ..cluster.cores import usable_cores
-from ..errors import UsageError
-from ..models.runtime.choice import Device, Precision, gpu_count
-from .engine import OWN_ROW, Engine, views_of
-from .loader import Loaded, Loader, Task
+from ..models.encoder.checkpoint import SALIENCY_SIDE
+from ..models.runtime.machine import usable_gpus
+from ..models.runtime.runtime import Device, Precision
+from .blocks import OWN_ROW, Loaded
+from .columns import matrix
+from .custom import StageChoice
+from .engine import Engine, views_of
+from .loader import Loader
 from .pipeline import Location, Locations, Pipeline
 from .schema import is_bookkeeping
-from .score_stages import SALIENCY
-from .stage import matrix
-
-PhotoInput = Location | bytes | Image.Image
+from .scores.encoder import SALIENCY
+from .task import PhotoInput, Task, task_for
 
 
 class Result(Mapping[str, Any]):
@@ -60,22 +60,24 @@ class Scorer:
         label: bool = False,
         detector: Location | None = None,
         depth: Location | None = None,
+        stages: Sequence[StageChoice] = (),
     ) -> None:
         """`label`, or naming a detector or a depth model, adds the columns of `photoray label`."""
         pipeline = model if isinstance(model, Pipeline) else Pipeline().choosing(model, vocabulary)
         pipeline = pipeline.labelling(detector, depth) if label or detector or depth else pipeline
-        cores = cores or usable_cores(0 if gpu_count(device) else pipeline.memory_per_core)
+        pipeline = pipeline.adding(stages)
+        cores = cores or usable_cores(0 if usable_gpus(device) else pipeline.memory_per_core)
         self._engine = Engine(pipeline, precision, device, cores)
-        for stage in pipeline.pixel_stages:
-            self._engine.start(stage)
+        for step in (*pipeline.pixel_steps, *pipeline.heads):
+            self._engine.set_up(step)
         self._loader = Loader(views_of(pipeline, precision), cores)
         self._columns = [name for name in pipeline.schema.names if not is_bookkeeping(name)]
 
     def score(self, photos: PhotoInput | Iterable[PhotoInput]) -> list[Result]:
-        """A result for each path, URL, bytes or PIL image, in order. An unreadable photo's has status `error`."""
-        many = [photos] if isinstance(photos, str | os.PathLike | bytes | Image.Image) else photos
+        """A result for each path, URL, bytes, array or PIL image, in order. An unreadable one has status `error`."""
+        many: Any = [photos] if _is_one_photo(photos) else photos
         tasks = (replace(task_for(photo), row=position) for position, photo in enumerate(many))
-        count = len(many) if isinstance(many, list | tuple) else None
+        count = len(many) if isinstance(many, list | tuple | np.ndarray) else None
         return self._in_order(self.run(tasks, count))
 
     def load(self, photo: PhotoInput) -> Loaded:
@@ -112,18 +114,17 @@ class Scorer:
         self.close()
 
 
-def task_for(photo: PhotoInput) -> Task:
-    if isinstance(photo, str | os.PathLike):
-        return Task(locate(canonical(os.fspath(photo))))
-    if isinstance(photo, bytes | bytearray | memoryview):
-        return Task(Listed("", len(photo), ""), given=bytes(photo))
-    if isinstance(photo, Image.Image):
-        return Task(Listed("", 0, ""), given=photo)
-    raise UsageError(f"A photo must be a path, a URL, bytes or a PIL image, not {type(photo).__name__}.")
+def _is_one_photo(photos: object) -> bool:
+    if isinstance(photos, np.ndarray):
+        return photos.ndim in (2, 3)
+    return isinstance(photos, str | os.PathLike | bytes | bytearray | memoryview | Image.Image)
 
 
 def _values(name: str, values: pa.ChunkedArray) -> Any:
     if not pa.types.is_fixed_size_list(values.type):
         return values.to_pylist()
     rows = matrix(values)
-    return rows.reshape(len(rows), math.isqrt(rows.shape[1]), -1) if name == SALIENCY.name else rows
+    if name == SALIENCY.name:
+        return rows.reshape(len(rows), SALIENCY_SIDE, SALIENCY_SIDE)
+    vectors = iter(rows)
+    return [next(vectors) if valid else None for valid in values.is_valid().to_pylist()]

@@ -14,6 +14,7 @@ from ...models.questions.deciding import decide
 from ...models.questions.inputs import Features, Tokeniser, answer_key
 from ...models.questions.wording import MAIN_OBJECT, NONE, OBJECT_TOPICS, wording
 from ...models.runtime.choice import Device, Precision, Runtime
+from ...models.runtime.loading import load_graph
 from ...stages.pipeline import SHIPPED, Location, Pipeline, load_model
 from ...stages.scorer import PhotoInput, Scorer, task_for
 from ...stages.stage import Inputs
@@ -67,7 +68,7 @@ class Asker:
         detector = self._pipeline.model("objects").card.pretrained
         self._classes = [MAIN_OBJECT, *(detector.labels if detector else ())]
         self._scorer = Scorer(self._pipeline, None, precision, device, cores)
-        self._graph = Runtime("cpu", "fp32").load(answerer, cores or usable_cores())
+        self._graph = load_graph(answerer, Runtime("cpu", "fp32"), cores or usable_cores())
         self._tokenise = Tokeniser(self._spec.reader)
 
     def _open(self, location: str) -> tuple[Pipeline, "Record"]:

@@ -10,9 +10,9 @@ import torch
 
 from ...errors import PhotorayError
 from ..model import Model
-from .choice import Runtime
 from .cpu import Signature, core, ov, settings
 from .modules import build_module
+from .runtime import Runtime
 
 
 def compile_model(model: Model, runtime: Runtime, targets: dict[Signature, Path]) -> None:

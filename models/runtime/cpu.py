@@ -20,7 +20,8 @@ from ...errors import PhotorayError
 from ..cache import cache_folder
 from ..encoder.checkpoint import check_chosen_encoder, checkpoint_folder
 from ..model import Model
-from .choice import Runtime, cpu_flags
+from .machine import cpu_flags
+from .runtime import Runtime
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # it reports home on import
 import openvino as ov

@@ -8,7 +8,7 @@ from ..encoder.merging import add_mergers
 from ..encoder.two_stream import SaliencyDecoder, TwoStreamEncoder
 from ..encoder.weights import load_tower
 from ..model import Model
-from .choice import Runtime
+from .runtime import Runtime
 
 
 def tensors(model: Model, prefix: str = "") -> dict[str, Tensor]:

@@ -9,21 +9,21 @@ from ...catalog.runs.run import Run
 from ...catalog.table.table import Table
 from ...stages.engine import run_heads
 from ...stages.pipeline import Pipeline
-from ...stages.stage import HeadStage
+from ...stages.step import Step
 
 
-def _stale(heads: list[HeadStage], schema: pa.Schema) -> str:
+def _stale(heads: list[Step], schema: pa.Schema) -> str:
     return " OR ".join(
         f"({' AND '.join(stage.current_in(schema) for stage in head.needs)} AND NOT {head.current_in(schema)})"
         for head in heads
     )
 
 
-def count_stale_heads(table: Table, heads: list[HeadStage]) -> int:
+def count_stale_heads(table: Table, heads: list[Step]) -> int:
     return table.attempt(lambda dataset: dataset.count_rows(_stale(heads, dataset.schema)))
 
 
-def _run_stale(run: Run, heads: list[HeadStage]) -> None:
+def _run_stale(run: Run, heads: list[Step]) -> None:
     """The heads must need the same stages."""
     table = run.table
     heads, said = [head for head in heads if count_stale_heads(table, [head])], Record(table).latest()
@@ -55,5 +55,5 @@ def adopt(run: Run, pipeline: Pipeline, previous: Pipeline) -> None:
     enforce(table)
 
 
-def _needs(head: HeadStage) -> tuple[str, ...]:
+def _needs(head: Step) -> tuple[str, ...]:
     return tuple(stage.name for stage in head.needs)

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 # Ray Data needs all of a data set's blocks up front, so a long backlog runs as a series of growing windows.
 _FIRST_WINDOW, _LARGEST_WINDOW = 20_000, 2_000_000
 _PHOTOS_PER_CORE_IN_A_BLOCK, _PHOTOS_IN_A_GPU_BLOCK = 16, 256
-Work = Callable[[Any], list[Any]]
+Work = Callable[[Any], Any]
 
 
 class _PhotoActor(Actor):
@@ -61,18 +61,18 @@ class ScorePhotos(_PhotoActor):
 class RunStages(_PhotoActor):
     def start(self) -> Work:
         engine = self.engine()
-        return lambda photos: list(engine.advance(photos, self.stages))
+        return lambda block: engine.advance(block, self.stages)
 
 
 class DecodePhotos(RunStages):
     def start(self) -> Work:
-        load, advance = Loader(views_of(self.pipeline, self.precision), self.cores).load, super().start()
+        load, advance = Loader(views_of(self.pipeline, self.precision), self.cores).load_block, super().start()
         return lambda tasks: advance(load(tasks))
 
 
 class RunModels(_PhotoActor):
     def start(self) -> Work:
-        return _counted(self.engine().run)
+        return _counted(self.engine().finish)
 
 
 def _lay_out(pipeline: Pipeline, placement: Placement) -> Layout:

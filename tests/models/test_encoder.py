@@ -52,6 +52,7 @@ def test_the_torch_runtime_agrees_with_openvino_and_shrinks_its_batches_when_mem
     import torch
 
     from photoray.models.runtime.gpu import TorchGraph
+    from photoray.models.runtime.loading import load_graph
     from photoray.models.runtime.modules import build_module
 
     def run_out_above_two(module, inputs):
@@ -59,10 +60,10 @@ def test_the_torch_runtime_agrees_with_openvino_and_shrinks_its_batches_when_mem
             raise torch.OutOfMemoryError
 
     full = Runtime("cpu", "fp32")
-    graph = TorchGraph(build_module(shipped("encoder"), full), "cpu", "fp32", 4)
+    graph = TorchGraph(build_module(shipped("encoder"), full), full, 4)
     graph.module.register_forward_pre_hook(run_out_above_two)
-    outputs, expected = graph(batch(3)), full.load(shipped("encoder"), 2)(batch(3))
-    assert graph.batch_size == 2
+    outputs, expected = graph(batch(3)), load_graph(shipped("encoder"), full, 2)(batch(3))
+    assert graph.batch_sizes == [2]
     for name, values in expected.items():
         np.testing.assert_allclose(outputs[name], values, atol=2e-3)
 

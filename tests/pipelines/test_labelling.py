@@ -9,7 +9,7 @@ from photoray import PhotorayError, Scorer
 from photoray.catalog.runs.run import recent_summaries
 from photoray.catalog.table.table import Table
 from photoray.models.labels.text import TextFinder
-from photoray.stages import label_stages
+from photoray.stages.builtin import Label
 from photoray.stages.engine import Engine
 from programs import photoray as command
 from programs import results, rows
@@ -57,10 +57,14 @@ def test_labelling_a_scored_table_equals_labelling_afresh_and_then_nothing_is_le
 
 def test_only_stale_stages_run_and_new_rules_need_no_photos(photos, table, tiny, monkeypatch):
     photoray.score(photos, table)
-    started, look = [], Engine._look
-    monkeypatch.setattr(
-        Engine, "_look", lambda self, stage, batch: started.append(stage.name) or look(self, stage, batch)
-    )
+    started, run = [], Engine._run_stage
+
+    def note_if_due(self, step, block, due):
+        if due:
+            started.append(step.name)
+        return run(self, step, block, due)
+
+    monkeypatch.setattr(Engine, "_run_stage", note_if_due)
     photoray.score(photos, table, detector=tiny["detector"])
     assert set(started) == {"objects", "text", "measurements"}
     started.clear()
@@ -70,7 +74,7 @@ def test_only_stale_stages_run_and_new_rules_need_no_photos(photos, table, tiny,
     assert all(0 < row["depth_gap"] <= 1 and row["objects"][0]["name"] == "kite" for row in before.values())
 
     shutil.rmtree(photos)
-    monkeypatch.setattr(label_stages, "_RULES", -1)
+    monkeypatch.setattr(Label, "signature", lambda self: "new rules")
     assert photoray.relabel(table).relabeled == 4
     assert [row["light"] for row in rows(table).values()] == [row["light"] for row in before.values()]
 

@@ -14,6 +14,7 @@ from ...models.encoder.two_stream import SaliencyDecoder
 from ...models.losses import gaze_loss
 from ...models.model import Card, Model, shipped
 from ...models.runtime.choice import Device, choose_runtime
+from ...models.runtime.loading import load_graph
 from ..loop.checkpoint import Checkpoints, State
 from ..loop.destination import Destination
 from ..loop.examples import Arrays, Batch
@@ -44,7 +45,10 @@ def _tokens(gazes: Sequence[Gaze], flips: Sequence[bool], bare: Model, device: D
     """The maps of each photo and, in place of its pixels, the tokens that the default runtime makes of them."""
     columns = decoded_arrays([GazeExample(gaze, flip) for flip in flips for gaze in gazes], bare.side).columns
     pixels, runtime, cores = columns.pop("pixels"), choose_runtime(device=device), usable_cores()
-    graph, tokens = runtime.load(bare, cores), scratch_array((len(pixels), GRID * GRID, 2 * WIDTH), np.dtype("float16"))
+    graph, tokens = (
+        load_graph(bare, runtime, cores),
+        scratch_array((len(pixels), GRID * GRID, 2 * WIDTH), np.dtype("float16")),
+    )
 
     def encode(rows: list[int]) -> None:
         tokens[rows] = graph(pixels[rows])["tokens"]

@@ -1,0 +1,126 @@
+"""A pipeline is a list of stages. Its schema, and the order in which they run, follow from what they declare."""
+
+import graphlib
+import sys
+import threading
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from ..errors import UsageError
+from .columns import as_fields
+from .schema import BOOKKEEPING, ENCODER, FACTS, FIXED, IDENTITY, ORIGIN
+from .stage import Stage
+from .step import Step
+
+_FACT_NAMES = [field.name for field in FACTS]
+_PICKLING = threading.Lock()
+
+
+class Chain:
+    def __init__(self, stages: Sequence[Stage], absent: Sequence[Stage] = ()) -> None:
+        """The `absent` stages have columns in the table, but cannot run."""
+        self._stages, self._absent = list(stages), list(absent)
+        in_running_order = _bind([*stages, *absent])
+        self.steps = {stage.name: in_running_order[stage.name] for stage in (*stages, *absent)}
+        running = [step for step in in_running_order.values() if step.stage in self._stages]
+        self.pixel_steps = [step for step in running if step.stage.view]
+        self.heads = [step for step in running if not step.stage.view]
+        self.schema = _schema(list(self.steps.values()))
+        self.classes = {name: list(values) for stage in (*stages, *absent) for name, values in stage.classes.items()}
+        self.memory_per_core = sum(stage.memory for stage in stages)  # on a CPU each core holds a copy of each model
+
+    def heads_fed_by(self, done: Collection[str]) -> list[Step]:
+        """The heads that can run once the named steps have, with nothing from the table."""
+        ready = set(done)
+        for head in self.heads:
+            if all(need.name in ready for need in head.needs):
+                ready.add(head.name)
+        return [head for head in self.heads if head.name in ready]
+
+    def heads_outdated_by(self, done: Collection[str]) -> list[Step]:
+        """The heads that must run again now that the named steps have."""
+        changed = set(done)
+        for head in self.heads:
+            if any(need.name in changed for need in head.needs):
+                changed.add(head.name)
+        return [head for head in self.heads if head.name in changed and head.name not in done]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, ([pack_stage(stage) for stage in self._stages], [pack_stage(stage) for stage in self._absent])
+
+
+def _bind(stages: Sequence[Stage]) -> dict[str, Step]:
+    """By name, each after the steps that it needs."""
+    makers = _makers(stages)
+    by_name = {stage.name: stage for stage in stages}
+    needs = {stage.name: _needs(stage, makers) for stage in stages}
+    steps: dict[str, Step] = {}
+    try:
+        for name in graphlib.TopologicalSorter(needs).static_order():
+            steps[name] = Step(by_name[name], [steps[need] for need in needs[name]])
+    except graphlib.CycleError as error:
+        raise UsageError(f"The stages {' and '.join(error.args[1][1:])} read their own columns.") from error
+    return steps
+
+
+def _makers(stages: Sequence[Stage]) -> dict[str, str]:
+    """The stage that gives each column."""
+    makers: dict[str, str] = {}
+    for stage in stages:
+        if stage.name in makers.values():
+            raise UsageError(f"Two stages are called {stage.name}. Give one another `name`.")
+        for field in as_fields(stage.columns):
+            if makers.setdefault(field.name, stage.name) != stage.name:
+                raise UsageError(
+                    f"The stages {makers[field.name]} and {stage.name} both give the column {field.name}. Rename one."
+                )
+    return makers
+
+
+def _needs(stage: Stage, makers: dict[str, str]) -> list[str]:
+    for name in stage.inputs:
+        if name not in makers and name not in _FACT_NAMES:
+            raise UsageError(
+                f"The stage {stage.name} reads {name!r}, which no stage of this run gives. "
+                f"It can read {', '.join([*makers, *_FACT_NAMES])}."
+            )
+    needs = list(dict.fromkeys(makers[name] for name in stage.inputs if name in makers))
+    # The facts are there whenever the encoder's results are.
+    return [ENCODER] if stage.inputs and not needs else needs
+
+
+def _schema(steps: Sequence[Step]) -> pa.Schema:
+    results = [field for step in steps for field in step.columns if field.name not in FIXED.names]
+    scalars = [field for field in results if not pa.types.is_nested(field.type)]
+    arrays = [field for field in results if pa.types.is_nested(field.type)]
+    stamps = [pa.field(step.fingerprint_column, pa.string()) for step in steps]
+    return pa.schema([*IDENTITY, *scalars, *FACTS, *ORIGIN, *arrays, *BOOKKEEPING, *stamps])
+
+
+def pack_stage(stage: Stage) -> bytes:
+    """A stage from a lone file travels with its code, since workers cannot import that file."""
+    import cloudpickle
+
+    modules = {sys.modules.get(kind.__module__) for kind in type(stage).__mro__[:-1]}
+    lone = [module for module in modules if module and not module.__package__]
+    with _PICKLING:
+        added = [module for module in lone if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+        for module in added:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps(stage)
+        except Exception as error:  # whatever an object's own pickling raises
+            raise UsageError(
+                f"The stage {stage.name} cannot be sent to workers: {error}. Make such objects in its setup method."
+            ) from error
+        finally:
+            for module in added:
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _unpack(stages: list[bytes], absent: list[bytes]) -> Chain:
+    import pickle
+
+    return Chain([pickle.loads(stage) for stage in stages], [pickle.loads(stage) for stage in absent])
