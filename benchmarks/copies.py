@@ -1,12 +1,15 @@
-"""How well `photoray duplicates` finds copies of the public photos, among all those photos."""
+"""How well `photoray duplicates` finds copies of the public photos, and how often it keeps the original."""
 
 import argparse
 import csv
 import random
 import shutil
+from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
+import edits
+import pillow_heif
 from corpora import DATA, SCRATCH
 from measure import machine, verdict
 from PIL import Image
@@ -75,8 +78,50 @@ def accuracy(split: str) -> None:
     print(f"The original is the keeper for {sum(group.keep in families for group in groups)} of {len(families)} photos")
 
 
+def keeper_originals(split: str) -> list[Path]:
+    """Web-size and camera photos. A third of the latter are for tuning."""
+    large = [path for name in ("camera/*.jpg", "scenes/*.jpg", "phone/*.heic") for path in sorted(DATA.glob(name))]
+    coco = sorted(DATA.glob("coco/images/*.jpg"))
+    if split == "train":
+        return [*originals(split)[:30], *coco[:10], *large[::3]]
+    return [*originals(split)[:30], *coco[10:25], *(path for path in large if path not in large[::3])]
+
+
+def with_edited_copies(split: str) -> tuple[Path, list[tuple[str, str, str]]]:
+    """A table, and the kind, original and copy of each pair in it. Names and dates tell nothing."""
+    pillow_heif.register_heif_opener()
+    folder, pairs = (SCRATCH / f"keepers-{split}").resolve(), []
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, source in enumerate(keeper_originals(split)):
+        stems = [folder / f"{number:02}-{place:02}" for place in range(len(edits.KINDS) + 1)]
+        random.Random(number).shuffle(stems)
+        if not (original := stems.pop().with_suffix(source.suffix)).exists():
+            shutil.copyfile(source, original)
+        for kind, stem in zip(edits.KINDS, stems, strict=True):
+            pairs.append((kind, str(original), str(edits.write_copy(source, kind, stem))))
+    photoray.score(folder, folder.with_suffix(".lance"))
+    return folder.with_suffix(".lance"), pairs
+
+
+def keepers(split: str) -> None:
+    """Each pair is judged alone, so that no third copy can link the two or speak for the original."""
+    table, pairs = with_edited_copies(split)
+    outcomes = {kind: Counter() for kind in edits.KINDS}
+    for kind, original, copy in pairs:
+        uris = ", ".join("'" + uri.replace("'", "''") + "'" for uri in (original, copy))
+        kept = [group.keep for group in photoray.duplicates(table, where=f"uri IN ({uris})")]
+        outcomes[kind]["original kept" if kept == [original] else "copy kept" if kept else "not grouped"] += 1
+    for kind, counts in outcomes.items():
+        print(f"{kind}: {dict(counts)}")
+    verdict("Pairs whose original is kept", sum(one["original kept"] for one in outcomes.values()) / len(pairs), 0.95)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=("train", "test"), default="test", help="Tune on 'train' only.")
+    parser.add_argument("--only", choices=("accuracy", "keepers"))
+    arguments = parser.parse_args()
     print(machine())
-    accuracy(parser.parse_args().split)
+    for part in (accuracy, keepers):
+        if arguments.only in (None, part.__name__):
+            part(arguments.split)
