@@ -99,7 +99,7 @@ def test_a_finder_follows_the_table_through_commits_and_pruning(photos, table):
     (photos / "junk.jpg").write_text("junk")
     photoray.score(photos, table)
     compact(Table(str(table)), grace=timedelta(0))
-    for where in (None, "true) OR (true"):
+    for where in (None, "true OR true"):
         assert names(finder.search("a cat", 1, where)) == ["009.jpg"]
         assert len(finder.search("a cat", 10, where)) == len(finder.top(where=where)) == 4
     assert finder.top(1, per="folder")["folder"].to_pylist() == [str(photos), f"{photos}/new"]

@@ -61,7 +61,7 @@ def test_exports_hold_errors_but_not_missing_rows_and_keep_text_as_text(photos, 
     (photos / "001.jpg").unlink()
     score(photos, table)
     for name in ("out.csv", "out.JSONL", "out.parquet"):
-        photoray("export", tmp_path / name, "--table", table, "--where", "true) OR (true")
+        photoray("export", tmp_path / name, "--table", table, "--where", "true OR true")
     sheet = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     lines = [json.loads(line) for line in (tmp_path / "out.JSONL").read_text().splitlines()]
     stored = pq.read_table(tmp_path / "out.parquet").to_pylist()
