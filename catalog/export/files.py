@@ -25,13 +25,23 @@ def to_json(value: object, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent, default=datetime.isoformat)
 
 
+def _portable(kind: pa.DataType) -> pa.DataType:
+    """Fixed-size lists become plain ones: pyarrow 25 cannot read a file in which one is null, as in an error row."""
+    if pa.types.is_fixed_size_list(kind) or pa.types.is_list(kind):
+        return pa.list_(_portable(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_portable(field.type)) for field in kind])
+    return kind
+
+
 def _parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
+    schema = pa.schema(field.with_type(_portable(field.type)) for field in schema)
     texts = [field.name for field in schema if pa.types.is_string(field.type)]
-    # Finding the least and greatest number of the vectors would take half the time, and serve no reader.
+    # Statistics of the vectors would take half the time, and serve no reader.
     scalars = [field.name for field in schema if not pa.types.is_nested(field.type)]
     with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=texts, write_statistics=scalars) as writer:
         for batch in batches:
-            writer.write_batch(batch)
+            writer.write_batch(batch.cast(schema))
 
 
 def _as_cells(values: pa.Array) -> pa.Array:

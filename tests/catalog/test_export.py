@@ -66,6 +66,7 @@ def test_a_report_on_nothing_but_errors(tmp_path, table):
 def test_the_documented_recipes_run(archive, tmp_path, monkeypatch, capsys, local_ray):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(archive[1], "photoray.lance")
+    export(Table("photoray.lance"), "photos.parquet")
     for page in ("finding.md", "hand-offs.md"):
         for code in re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S):
             exec(code, {})
