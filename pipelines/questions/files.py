@@ -1,7 +1,9 @@
 """A question set's folder: Parquet for photoray, and VQA v2's JSON for everyone else."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +16,7 @@ from ...stages.label_stages import OBJECTS
 
 SPLITS = ("train", "validation", "test")
 REPORT_FILE = "report.json"
+_VQA_VOTES = 10
 QUESTION = pa.schema(
     {
         "image_id": pa.int64(),
@@ -60,13 +63,9 @@ class QuestionSet:
                 pq.write_table(rows, path)
         for split in SPLITS:
             for kind, entry in (("questions", _vqa_question), ("annotations", _vqa_annotation)):
-                head = {"info": {"description": "Model-labelled, by photoray"}, "license": {}, "data_type": "photoray"}
-                head |= {"task_type": "Open-Ended", "data_subtype": split}
-                with store.drafting(f"{folder}/vqa/{split}_{kind}.json") as path, path.open("w") as file:
-                    file.write(f'{json.dumps(head)[:-1]}, "{kind}": [')  # streamed, since there may be millions
-                    rows = (row for batch in self.split(split).to_batches(4096) for row in batch.to_pylist())
-                    file.writelines(f"{',' * bool(index)}\n{json.dumps(entry(row))}" for index, row in enumerate(rows))
-                    file.write("\n]}\n")
+                rows = (row for batch in self.split(split).to_batches(4096) for row in batch.to_pylist())
+                with store.drafting(f"{folder}/vqa/{split}_{kind}.json") as path:
+                    _write_vqa_file(path, split, kind, map(entry, rows))
         store.write(f"{folder}/{REPORT_FILE}", json.dumps(self.report, indent=2).encode())
 
     @classmethod
@@ -81,19 +80,38 @@ class QuestionSet:
         return cls(photos, questions, report)
 
 
+def _write_vqa_file(path: Path, split: str, kind: str, entries: Iterable[dict[str, Any]]) -> None:
+    """The entries are streamed, since there may be millions."""
+    header = {
+        "info": {"description": "Model-labelled, by photoray"},
+        "license": {},
+        "data_type": "photoray",
+        "task_type": "Open-Ended",
+        "data_subtype": split,
+    }
+    with path.open("w") as file:
+        file.write(json.dumps(header).removesuffix("}") + f', "{kind}": [')
+        for index, entry in enumerate(entries):
+            file.write((",\n" if index else "\n") + json.dumps(entry))
+        file.write("\n]}\n")
+
+
 def _vqa_question(row: dict[str, Any]) -> dict[str, Any]:
     return {name: row[name] for name in ("image_id", "question", "question_id")}
 
 
 def _vqa_annotation(row: dict[str, Any]) -> dict[str, Any]:
-    answers = [
-        {
-            "answer_id": number,
-            "answer": one["answer"],
-            "answer_confidence": "yes" if number == 1 else "maybe" if one["confidence"] >= 0.1 else "no",
-            "confidence": one["confidence"],
-        }
-        for number, one in enumerate(row["answers"], 1)
+    """VQA's metric counts votes among ten answers, so all go to the right one. The rivals are under `candidates`."""
+    votes = [
+        {"answer_id": number, "answer": row["answer"], "answer_confidence": "yes"}
+        for number in range(1, _VQA_VOTES + 1)
     ]
-    kind = {"question_type": row["topic"], "answer_type": "other", "multiple_choice_answer": row["answer"]}
-    return {"question_id": row["question_id"], "image_id": row["image_id"], **kind, "answers": answers}
+    return {
+        "question_id": row["question_id"],
+        "image_id": row["image_id"],
+        "question_type": row["topic"],
+        "answer_type": "other",
+        "multiple_choice_answer": row["answer"],
+        "answers": votes,
+        "candidates": [{"answer": one["answer"], "confidence": one["confidence"]} for one in row["answers"]],
+    }
