@@ -11,10 +11,17 @@ import typer
 
 from ..errors import PhotorayError, UsageError
 from . import evaluation, finding, labelling, maintenance, questions, reading, scoring, serving, training
+from .config_file import ConfigurableGroup
 from .output import note, show_own_logs_only
 from .startup import lighten
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    cls=ConfigurableGroup,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for module in (scoring, maintenance, labelling, reading, finding, questions, training, evaluation, serving):
     app.add_typer(module.commands)
 

@@ -20,6 +20,7 @@ REVISIONS = {
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
 }
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]  # never a pickle
+_LANDMARKS = "config.json", "open_clip_config.json"  # by which a model is found in the cache
 
 
 def hub_folder(name: str, needs: Sequence[str] = ("config.json", "*.safetensors")) -> Path:
@@ -34,8 +35,8 @@ def hub_folder(name: str, needs: Sequence[str] = ("config.json", "*.safetensors"
 
         revision = REVISIONS.get(name)
         try:
-            cached = try_to_load_from_cache(name, needs[0], revision=revision)
-            folder = Path(cached).parent if isinstance(cached, str) else folder
+            cached = (try_to_load_from_cache(name, file, revision=revision) for file in (needs[0], *_LANDMARKS))
+            folder = next((Path(path).parent for path in cached if isinstance(path, str)), folder)
             if lacking(folder):
                 folder = Path(snapshot_download(name, revision=revision, allow_patterns=_FILES, ignore_patterns="*/*"))
         except Exception as error:  # the hub's client raises from several unrelated families

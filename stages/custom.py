@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,6 +37,11 @@ def _load(choice: object) -> Stage:
 
 
 def _named(text: str) -> object:
+    if found := re.fullmatch(r"\s*([^=\s]+)\s*=\s*(classifier|embedding)\s*:\s*(.*\S)\s*", text, re.IGNORECASE):
+        from .named import Classifier, Embedding
+
+        name, kind, model = found.groups()
+        return (Classifier if kind.lower() == "classifier" else Embedding)(name.lower(), model)
     place, _, attribute = text.strip().rpartition(":")
     if not place or not attribute.isidentifier():
         raise UsageError(

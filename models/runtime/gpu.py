@@ -147,3 +147,10 @@ def encoder_graph(module: nn.Module, runtime: Runtime, outputs: Sequence[str] | 
 def network_graph(module: nn.Module, runtime: Runtime, batch_size: int) -> TorchGraph:
     """In fp32: a whole network ends in its score or its boxes, which half precision would round too far."""
     return TorchGraph(Selecting(module, None, torch.float32), replace(runtime, floats="fp32"), batch_size)
+
+
+def backbone_graph(module: nn.Module, runtime: Runtime) -> TorchGraph:
+    """On a CPU each photo goes alone and in fp32, which costs no padding."""
+    if runtime.device == "cpu":
+        return TorchGraph(module, Runtime("cpu", "fp32"), 1)
+    return TorchGraph(module, runtime, min(32, runtime.batch_size))

@@ -18,6 +18,7 @@ from photoray.stages.loader import Loader
 from photoray.stages.pipeline import Pipeline
 from photoray.stages.task import task_for
 from pictures import jpeg, picture
+from running import run
 
 # Stored rows carry these. Changing one has every table redo that stage.
 RELEASED = {
@@ -52,13 +53,6 @@ def stage(name="odd", **attributes):
 
 def flat(grey, height=20):
     return np.full((height, 30, 3), grey, np.uint8)
-
-
-def run(stages, photos):
-    """The rows of a pipeline of only these stages, in the photos' order."""
-    pipeline = Chain(load_stages(stages))
-    block = Loader(views_of(pipeline, "auto"), 1).load_block(map(task_for, photos))
-    return [row for rows in Engine(pipeline, "auto", "cpu", 2).finish(block) for row in rows.to_pylist()]
 
 
 def test_built_in_stages_keep_their_released_fingerprints():
