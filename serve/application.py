@@ -18,7 +18,7 @@ from ray.serve.handle import DeploymentHandle
 from ..catalog.table.table import Table
 from ..cluster.session import keep_replica_on_node_address
 from ..errors import PhotorayError
-from .loading import load_api, load_model
+from .loading import load_api, load_model, warm_search
 from .problems import Refusal, log
 from .served import Served, heavy_models
 from .settings import Limits, Settings
@@ -68,6 +68,7 @@ class Api:
     async def __init__(self, settings: Settings, **heavy: DeploymentHandle) -> None:
         await _prepare_replica(settings)
         self._api = await load_api(settings, {name: _Remote(handle) for name, handle in heavy.items()})
+        await warm_search(self._api)  # before it takes traffic from a replica that is warm
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api

@@ -8,13 +8,14 @@ import socket
 from collections.abc import Callable
 
 import uvicorn
+from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..cluster.cores import usable_cores
 from ..models.runtime.choice import choose_runtime
 from .access import Access
 from .addresses import listen
-from .loading import load_api, load_model
+from .loading import load_api, load_model, warm_search
 from .monitoring import MonitoringPages, Recorder, current_request_id
 from .problems import Refusal, log, response_to
 from .served import heavy_models, memory_per_core
@@ -62,12 +63,21 @@ async def _serve(
     serving, loading = asyncio.create_task(server.serve([listener])), asyncio.create_task(_load(settings))
     await asyncio.wait([serving, loading], return_when=asyncio.FIRST_COMPLETED)
     if not server.should_exit and not serving.done():
-        startup.api = loading.result()
+        startup.api = api = loading.result()
         announce()
+        warming = asyncio.create_task(_warm(api))
+        serving.add_done_callback(lambda _: warming.cancel())
     await serving
 
 
-async def _load(settings: Settings) -> ASGIApp:
+async def _warm(api: FastAPI) -> None:
+    try:
+        await warm_search(api)
+    except Exception as error:  # a search will meet the same fault, and the other routes need not suffer
+        log.warning("Could not prepare for searches: %s", error)
+
+
+async def _load(settings: Settings) -> FastAPI:
     heavy = {name: await load_model(kind, settings) for name, kind in heavy_models(settings).items()}
     return await load_api(settings, heavy)
 

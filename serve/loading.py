@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from ..catalog.search.finder import Finder
+from ..models.encoder.checkpoint import checkpoint_folder
 from .api import create_app
 from .inference import Models
 from .served import Served, ServedScorer, in_background
@@ -25,20 +26,27 @@ async def load_model(kind: type[Served], settings: Settings) -> Served:
 
 
 async def load_api(settings: Settings, heavy: dict[str, Any]) -> FastAPI:
-    """`heavy` has the other fields of `Models`. Every route of the result can answer at once."""
+    """`heavy` has the other fields of `Models`. Every route of the result can answer."""
     scorer, finder = await asyncio.gather(load_model(ServedScorer, settings), in_background(_finder, settings.table))
-    return create_app(
+    app = create_app(
         Models(scorer, **heavy),
         finder,
         allow=settings.allow,
         tokens=Tokens.from_environment(),
         limits=Limits.from_environment(),
     )
+    app.state.finder = finder
+    return app
+
+
+async def warm_search(app: FastAPI) -> None:
+    """Does what the first search would otherwise do for itself, which takes longer the larger the table."""
+    if app.state.finder:
+        await in_background(app.state.finder.warm)
 
 
 def _finder(table: str | None) -> Finder | None:
     if not table:
         return None
-    finder = Finder(table)
-    finder.warm()
-    return finder
+    checkpoint_folder(with_text=True)  # no search should wait for a download
+    return Finder(table)
