@@ -12,11 +12,10 @@ from ...archive.threads import batched, map_ahead
 from ...cluster.cores import usable_cores
 from ...errors import PhotoError
 from ...stages.stage import matrix
-from ..photos.originals import Originals
 from ..search.snapshot import Snapshot
-from .links import likely_links
+from .links import at_one_time, likely_links
 from .neighbours import linked_sets
-from .pixels import Look
+from .reader import Reader
 from .shots import Shot
 
 _FACTS = ["content_hash", "width", "height", "file_size", "taken_at", "camera", "aesthetic"]
@@ -36,16 +35,17 @@ class Candidates:
         links = likely_links(snapshot, firsts)
         self._linked = _lists(np.concatenate([links, links[:, ::-1]]))
         self._family = linked_sets(links, len(self._uris))
-        # A family is looked at in one size, that of its largest photo, so that a small copy shows as soft.
+        self._with_copies = set(self._family[links[at_one_time(snapshot, links), 0]].tolist())
+        # A family's sharpness is measured at one size, that of its largest photo, so that a small frame shows as soft.
         self._sides = np.full(len(self._uris), _SMALLEST_SIDE)
         for name in ("width", "height"):
             np.maximum.at(self._sides, self._family[rows], snapshot.column(name).take(rows).to_numpy())
 
-    def families(self, originals: Originals, watch: Callable[[int, int], None]) -> Iterator[Family]:
+    def families(self, reader: Reader, watch: Callable[[int, int], None]) -> Iterator[Family]:
         members = sorted({*self._twins, *self._linked}, key=lambda row: (self._family[row], row))
 
         def revisited() -> Iterator[tuple[int, Shot]]:
-            shots = map_ahead(lambda pair: self._revisit(*pair, originals), self._shots(members), 2 * usable_cores())
+            shots = map_ahead(lambda pair: self._revisit(*pair, reader), self._shots(members), 2 * usable_cores())
             for done, pair in enumerate(zip(members, shots, strict=True), 1):
                 watch(done, len(members))
                 yield pair
@@ -61,14 +61,14 @@ class Candidates:
             for index, facts in enumerate(stored.select(_FACTS).to_pylist()):
                 yield rows[index], Shot(**facts, **{name: values[index] for name, values in arrays.items()})
 
-    def _revisit(self, row: int, shot: Shot, originals: Originals) -> Shot:
+    def _revisit(self, row: int, shot: Shot, reader: Reader) -> Shot:
         """A file that has become another photo is left out: whoever cleans up by a group would lose it."""
         there, gone = [], []
         for twin in self._twins.get(row, [row]):
-            file = originals.locate(self._uris[twin].as_py())
+            file = reader.originals.locate(self._uris[twin].as_py())
             with contextlib.suppress(PhotoError):
                 if not file.problem and file.version != self._versions[twin].as_py():
-                    originals.read(file.uri, shot.content_hash)
+                    reader.originals.read(file.uri, shot.content_hash)
                 (gone if file.problem else there).append(file.uri)
         # A link is no keeper, since its target may be among the others.
         shot.uris = sorted(there, key=lambda uri: (os.path.islink(uri), len(uri), uri)) + sorted(gone)
@@ -76,7 +76,7 @@ class Candidates:
             with contextlib.suppress(PhotoError):
                 if row in self._linked:
                     side = min(int(self._sides[self._family[row]]), _LARGEST_SIDE)
-                    shot.look = Look.at(originals.square(shot.uris[0], shot.content_hash, side))
+                    reader.examine(shot, side, closely=self._family[row] in self._with_copies)
                 shot.is_there = True
         return shot
 

@@ -1,19 +1,21 @@
 """Grouping copies and bursts, and picking the keeper of each. No photo is ever changed, moved or deleted."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ... import defaults
+from ...archive.threads import map_ahead
+from ...cluster.cores import usable_cores
 from ...stages.pipeline import Location
-from ..photos.originals import Originals
 from ..search.snapshot import Snapshot
 from ..table.table import Table
 from .candidates import Candidates, Family
-from .shots import Shot, are_copies, are_in_one_burst, best_copy, best_frame
+from .copies import Copies
+from .reader import Reader
+from .shots import Shot, are_in_one_burst, best_frame
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,18 @@ def duplicates(
     def find(snapshot: Snapshot) -> list[Group]:
         if not len(rows := snapshot.rows(where)):
             return []
-        families = Candidates(snapshot, rows).families(originals, watch)
-        return [group for family in families for group in _groups(family)]
+        families = Candidates(snapshot, rows).families(reader, watch)
+        found = map_ahead(lambda family: list(_groups(family, Copies(reader))), families, usable_cores())
+        return [group for groups in found for group in groups]
 
-    with contextlib.closing(Originals(target)) as originals:
+    with contextlib.closing(Reader(target)) as reader:
         groups = target.read(lambda dataset: find(Snapshot(dataset)))
     return sorted(groups, key=lambda group: (-len(group.others), group.keep))
 
 
-def _groups(family: Family) -> Iterator[Group]:
+def _groups(family: Family, judge: Copies) -> Iterator[Group]:
     """Copies are settled first. Each set of them then counts as one frame of a burst."""
-    copies = {keeper: (members, why) for keeper, members, why in _around_keepers(family, are_copies, best_copy)}
+    copies = {keeper: (members, why) for keeper, members, why in _around_keepers(family, judge.are_copies, judge.best)}
     frame_of = {member: keeper for keeper, (members, _) in copies.items() for member in members}
     frames = {
         keeper: [frame_of[linked] for member in members for linked in family[member]]
@@ -67,7 +70,7 @@ def _around_keepers(
     family: Family, belongs: Callable[[Shot, Shot], bool], best: Callable[[Sequence[Shot]], tuple[Shot, str]]
 ) -> Iterator[tuple[Shot, list[Shot], str]]:
     """Each keeper, its members with itself first, and the reason. All belong with the keeper, so nothing chains."""
-    free, belongs = set(family), functools.cache(belongs)
+    free = set(family)
 
     def around(centre: Shot) -> list[Shot]:
         members, seen = [centre], {centre}
@@ -79,7 +82,10 @@ def _around_keepers(
 
     for seed in sorted(family, key=lambda shot: (-shot.width * shot.height, -shot.file_size, shot.uris[0])):
         while seed in free:
-            keeper, why = best(around(seed))
-            members = around(keeper)
-            free.difference_update(members)
-            yield keeper, members, why
+            # A keeper may bring in a member that the seed did not match, and that member may be better still.
+            keeper, why, tried = seed, "", {}
+            while keeper not in tried:
+                tried[keeper] = around(keeper)
+                keeper, why = best(tried[keeper])
+            free.difference_update(tried[keeper])
+            yield keeper, tried[keeper], why

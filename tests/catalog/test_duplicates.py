@@ -10,7 +10,6 @@ from PIL import ExifTags, Image, ImageFilter
 
 import photoray
 from photoray.catalog.duplicates.neighbours import close_pairs
-from photoray.catalog.duplicates.pixels import Look, same_picture
 from photoray.catalog.photos.originals import Originals
 from pictures import DATA, encoded, needs_data, sample
 
@@ -74,7 +73,7 @@ def test_copies_and_bursts_are_grouped_and_similar_scenes_are_not(shoebox, monke
         "cat": (
             "copies",
             {"cat small", "cat crushed", "cat cropped"},
-            "sharp where people look, the most pixels, the least compressed",
+            "others are cropped, more compressed, smaller",
         ),
         "coins": ("copies", {"coins (1)", "c"}, "the files are identical"),
         "hit": ("burst", {"missed", "soft", "hit small"}, "the sharpest where people look"),
@@ -133,16 +132,6 @@ def test_a_raw_file_is_kept_over_its_jpeg(tmp_path, table):
     developed.rotate(2).save(tmp_path / "IMG_1.jpg")
     photoray.score(tmp_path, table)
     assert groups_of(table) == {"IMG_1.dng": ("copies", {"IMG_1"}, "the RAW original")}
-
-
-def test_one_thing_moved_makes_another_picture_but_exposure_does_not():
-    def look(image):
-        return Look.at(image.resize((256, 256)))
-
-    cup, moved = sample("coffee"), sample("coffee").copy()
-    moved.paste(cup.crop((320, 220, 420, 330)), (335, 225))
-    assert same_picture(look(cup), look(trimmed(cup, 0.1, 0.1).point(lambda value: value * 0.7)))
-    assert not same_picture(look(cup), look(moved))
 
 
 @pytest.mark.slow
