@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import PurePosixPath
 
-from ..errors import PhotoError, PhotorayError
+from ..errors import PhotorayError
+from .lines import MAX_BYTES, on_disk, read_lines, read_text
 from .sources.names import has_photo_extension
-from .storage import store_for
 
-MAX_BYTES = 2 << 30
+__all__ = ["FORMULA_START", "PHOTO_COLUMNS", "TRUTHS", "Sheet", "read_lines", "read_sheet", "read_text", "sheet_bytes"]
+
 PHOTO_COLUMNS = (
     *("uri", "url", "path", "filepath", "file_path", "image_path", "image_uri", "image_url", "photo_path"),
     *("photo_url", "file", "filename", "file_name", "image_name", "photo_name", "image", "photo", "picture", "img"),
@@ -47,44 +48,19 @@ class Sheet:
         return position
 
 
-def _read(uri: str) -> bytes:
-    store = store_for(uri)
-    try:
-        file = store.stat(uri)
-        if file is None:
-            raise PhotorayError(f"{uri} does not exist.")
-        if file.size > MAX_BYTES:
-            raise PhotorayError(f"{uri} is larger than the limit of {MAX_BYTES >> 30} GiB. Split it.")
-        return store.read(uri)
-    except PhotoError as error:
-        raise PhotorayError(f"{uri} {error}.") from error
-
-
-def read_text(uri: str) -> str:
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(_read(uri), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise PhotorayError(f"{uri} is not a text file. Save it as UTF-8.")
-    return str(text)
-
-
-def read_lines(uri: str) -> Iterator[str]:
-    """Lines with their ends, which may be of any system's kind."""
-    return (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", read_text(uri)))
-
-
-def read_sheet(uri: str, keys: Sequence[str] = PHOTO_COLUMNS, headerless: Sequence[str] = ()) -> Sheet:
+def read_sheet(
+    uri: str, keys: Sequence[str] = PHOTO_COLUMNS, headerless: Sequence[str] = (), max_bytes: int | None = MAX_BYTES
+) -> Sheet:
     """The header is the row that names one of `keys`. A file with none may have the `headerless` columns."""
     suffix = PurePosixPath(uri).suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
         raise PhotorayError(f"{uri} is a workbook. Save the sheet as CSV.")
     if suffix == ".parquet":
-        header, rows = _parquet(uri)
+        header, rows = _parquet(uri, max_bytes)
     elif suffix in (".jsonl", ".ndjson"):
-        header, rows = _json_lines(uri)
+        header, rows = _json_lines(uri, max_bytes)
     else:
-        header, rows = _delimited(uri, keys, headerless)
+        header, rows = _delimited(uri, read_lines(uri, max_bytes), keys, headerless)
     columns = [_column_name(cell) for cell in header]
     if not set(columns) & set(keys):
         raise PhotorayError(f"{uri} has no column that names the photos. Call it 'file', 'path' or 'uri'.")
@@ -118,26 +94,32 @@ def _cell(value: object) -> str:
     return "" if value is None or value != value else str(value)
 
 
-def _parquet(uri: str) -> tuple[list[str], Iterator[Row]]:
+def _parquet(uri: str, max_bytes: int | None) -> tuple[list[str], Iterator[Row]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    try:
-        file = pq.ParquetFile(pa.BufferReader(_read(uri)))
-    except pa.ArrowException as error:
-        raise PhotorayError(f"{uri} is not a Parquet file: {error}") from error
-    names = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
-    records = (record for batch in file.iter_batches(columns=names) for record in batch.to_pylist())
-    return names, enumerate(([_cell(value) for value in record.values()] for record in records), 1)
+    def header_and_rows() -> Iterator[list[str]]:
+        try:
+            with on_disk(uri, max_bytes) as path, pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+                names = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+                yield names
+                for batch in file.iter_batches(4096, columns=names):
+                    for record in batch.to_pylist():
+                        yield [_cell(value) for value in record.values()]
+        except pa.ArrowException as error:
+            raise PhotorayError(f"{uri} is not a Parquet file: {error}") from error
+
+    rows = header_and_rows()
+    return next(rows), enumerate(rows, 1)
 
 
-def _json_lines(uri: str) -> tuple[list[str], Iterator[Row]]:
+def _json_lines(uri: str, max_bytes: int | None) -> tuple[list[str], Iterator[Row]]:
     def records() -> Iterator[tuple[int, dict[str, object]]]:
-        for number, line in enumerate(read_lines(uri), 1):
+        for number, line in enumerate(read_lines(uri, max_bytes), 1):
             if line.strip():
                 try:
                     yield number, {**json.loads(line)}
-                except (ValueError, TypeError) as error:
+                except (ValueError, TypeError, RecursionError) as error:
                     raise PhotorayError(f"{uri}, line {number}, is not a JSON object.") from error
 
     names = list({name: None for _, record in records() for name in record})
@@ -150,8 +132,9 @@ def _is_header(cells: list[str], keys: Sequence[str]) -> bool:
     )
 
 
-def _delimited(uri: str, keys: Sequence[str], headerless: Sequence[str]) -> tuple[list[str], Iterator[Row]]:
-    lines = read_lines(uri)
+def _delimited(
+    uri: str, lines: Iterator[str], keys: Sequence[str], headerless: Sequence[str]
+) -> tuple[list[str], Iterator[Row]]:
     top = list(islice(lines, _HEADER_WITHIN))
     splits = [
         (start, separator, next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []))

@@ -13,7 +13,7 @@ from .manifests import MANIFEST_SUFFIXES, read_manifest
 from .names import PHOTO, SHARD, SIGNATURE_BYTES, UNKNOWN, kind_of, starts_like_a_photo
 from .shards import ShardIndex
 
-__all__ = ["Listed", "Source", "locate"]
+__all__ = ["Listed", "Source", "locate", "locate_all"]
 
 _BATCH, _REQUESTS_AT_ONCE = 256, 32
 _WILDCARD = re.compile(r"[*?\[{]")
@@ -21,7 +21,7 @@ _NUMBER_RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
 
 
 class Source:
-    """A folder, glob, photo, tar shard or manifest. The counts and gaps are final once `photos` has ended."""
+    """A folder, glob, photo, shard, manifest or inventory. The counts and gaps are final once `photos` has ended."""
 
     def __init__(self, location: str) -> None:
         if not location.strip():
@@ -40,13 +40,24 @@ class Source:
         self._member = None if self._file or self._is_folder else locate_member(self.name)
         self.is_shard = bool(self._file) and self.name.lower().endswith(".tar")
         self.is_manifest = bool(self._file) and self.name.lower().endswith(MANIFEST_SUFFIXES)
+        self._inventory = None
+        if self._file and self.name.lower().endswith("manifest.json"):
+            from .inventory import Inventory  # imported late, with boto3
+
+            self._inventory = Inventory(self.name)
+            self.name = self._inventory.root
         if not (self._file or self._is_folder or self._member or _WILDCARD.search(self.name)):
             raise PhotorayError(f"{self.name} does not exist or is empty. Check the path, and that it is mounted.")
 
     @property
     def is_exhaustive(self) -> bool:
         """Whether a photo below `name` that was not listed is really gone."""
-        return self._is_folder or self.is_shard
+        return self._is_folder or self.is_shard or self.is_dated
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether the listing was made earlier, so that storage must confirm where it contradicts the table."""
+        return self._inventory is not None
 
     def photos(
         self, shards: ShardIndex | None = None, known: Callable[[str], bool] = lambda uri: False
@@ -76,6 +87,8 @@ class Source:
     def _entries(self, shards: ShardIndex) -> Iterator[tuple[Listed, str]]:
         if self._is_folder:
             yield from _classify(self._store.walk(self.name, self.gaps), self.name, self.gaps.linked)
+        elif self._inventory:
+            yield from _classify(self._inventory.files(), self.name)
         elif self._member:
             yield self._member, PHOTO
         elif not self._file:
@@ -86,7 +99,7 @@ class Source:
                 else:
                     yield _named(locate(canonical(f"{base}/{pattern}")))
         elif self.is_manifest:
-            yield from map(_named, _locate_all(read_manifest(self.name), shards))
+            yield from map(_named, locate_all(read_manifest(self.name), shards))
         else:
             yield _named(Listed(*self._file))
 
@@ -127,7 +140,7 @@ def _named(entry: Listed) -> tuple[Listed, str]:
     return entry, SHARD if entry.uri.lower().endswith(".tar") and not entry.shard else PHOTO
 
 
-def _locate_all(named: Iterator[tuple[str, str | None]], shards: ShardIndex) -> Iterator[Listed]:
+def locate_all(named: Iterable[tuple[str, str | None]], shards: ShardIndex) -> Iterator[Listed]:
     for batch in batched(named, 4096):
         if all(is_local(uri) for uri, _ in batch):
             yield from (locate(*entry, shards) for entry in batch)

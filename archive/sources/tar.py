@@ -6,10 +6,8 @@ import posixpath
 import re
 import tarfile
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
-
-from ..storage.ranges import RangeReader
 
 ReadRange = Callable[[int, int], bytes]  # from a start and a length
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # as tarfile decodes such bytes
@@ -26,6 +24,29 @@ class Member(NamedTuple):
         return self.offset >= 0
 
 
+class _RangeReader(io.RawIOBase):
+    """A file that fetches only the bytes asked for."""
+
+    def __init__(self, read: ReadRange) -> None:
+        self._read, self._position = read, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(self._position, len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
 def scan_tar(read: ReadRange) -> tuple[list[Member], str | None]:
     """The members, and what is wrong with the file if it ends before its end marker.
 
@@ -34,7 +55,7 @@ def scan_tar(read: ReadRange) -> tuple[list[Member], str | None]:
     members: dict[str, Member] = {}  # by normalised path
     symlinks: dict[str, str] = {}
     damage = "the tar file is truncated, damaged or compressed"
-    reader = io.BufferedReader(RangeReader(read), 8192)
+    reader = io.BufferedReader(_RangeReader(read), 8192)
     with contextlib.suppress(tarfile.TarError), tarfile.open(fileobj=reader, mode="r:", encoding="utf-8") as tar:
         for entry in tar:
             name, path = entry.name.removeprefix("./").lstrip("/"), _normalised(entry.name)

@@ -127,6 +127,10 @@ class LocalStore(Store):
             raise PhotoError(f"cannot be read: {error.strerror}", transient=True) from error
 
     @contextmanager
+    def fetched(self, uri: str) -> Iterator[Path]:
+        yield Path(path_of(uri))
+
+    @contextmanager
     def drafting(self, uri: str) -> Iterator[Path]:
         path = Path(path_of(uri))
         draft = path.with_name(f".{uuid.uuid4().hex}.partial")

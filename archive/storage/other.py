@@ -37,6 +37,10 @@ def _reason(error: BaseException) -> str | None:
     return str(error) or type(error).__name__
 
 
+def _unreadable(error: Exception) -> PhotoError:
+    return PhotoError(f"cannot be read: {_reason(error) or 'it is no longer there'}", transient=True)
+
+
 class FsspecStore(Store):
     """Each fsspec back end raises its own exception types, hence the broad catches."""
 
@@ -59,11 +63,11 @@ class FsspecStore(Store):
             system, path = fsspec.url_to_fs(uri)
             info = system.info(path)
         except FileNotFoundError as error:
-            if reason := _reason(error):
-                raise PhotoError(f"cannot be read: {reason}", transient=True) from error
+            if _reason(error):
+                raise _unreadable(error) from error
             return None
         except Exception as error:
-            raise PhotoError(f"cannot be read: {error}", transient=True) from error
+            raise _unreadable(error) from error
         return _file(uri, info) if info["type"] == "file" else None
 
     def is_folder(self, uri: str) -> bool:
@@ -71,7 +75,7 @@ class FsspecStore(Store):
             system, path = fsspec.url_to_fs(uri)
             return system.isdir(path)
         except Exception as error:
-            raise PhotorayError(f"Cannot list {uri}: {error}") from error
+            raise PhotorayError(f"Cannot list {uri}: {_reason(error) or 'it is no longer there'}.") from error
 
     def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
         try:
@@ -83,7 +87,7 @@ class FsspecStore(Store):
                 for info in files.values():
                     yield _file(f"{folder}/{info['name'].removeprefix(root).lstrip('/')}", info)
         except Exception as error:
-            raise PhotorayError(f"Cannot list {folder}: {error}") from error
+            raise PhotorayError(f"Cannot list {folder}: {_reason(error) or 'it is no longer there'}.") from error
 
     def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes:
         try:
@@ -93,7 +97,17 @@ class FsspecStore(Store):
                     file.seek(start)
                 return file.read(-1 if length is None else length)
         except Exception as error:
-            raise PhotoError(f"cannot be read: {_reason(error) or 'it is no longer there'}", transient=True) from error
+            raise _unreadable(error) from error
+
+    @contextmanager
+    def fetched(self, uri: str) -> Iterator[Path]:
+        with tempfile.NamedTemporaryFile() as copy:
+            try:
+                system, path = fsspec.url_to_fs(uri)
+                system.get_file(path, copy.name)
+            except Exception as error:
+                raise _unreadable(error) from error
+            yield Path(copy.name)
 
     @contextmanager
     def drafting(self, uri: str) -> Iterator[Path]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import boto3
 import botocore.session
-from boto3.exceptions import S3UploadFailedError
+from boto3.exceptions import Boto3Error, S3UploadFailedError
 from botocore.config import Config
 from botocore.credentials import RefreshableCredentials
 from botocore.exceptions import (
@@ -26,8 +26,10 @@ from botocore.exceptions import (
     TokenRetrievalError,
 )
 from botocore.exceptions import ConnectionError as UnreachableError
+from s3transfer.exceptions import S3DownloadFailedError
 
 from ...errors import PhotoError, PhotorayError
+from .s3_listing import Page, list_in_parallel, parse_page
 from .store import File, Store, Walk, patience
 
 _BAD_CREDENTIALS = {
@@ -45,6 +47,7 @@ _ADVICE = {
     "NoSuchBucket": "there is no such bucket",
 }
 _FAULTS = (BotoCoreError, ClientError)
+_PAGE_SIZE, _PAGES_AT_ONCE = 1000, 32
 
 
 def _split(uri: str) -> tuple[str, str]:
@@ -82,14 +85,14 @@ def _patiently(request: Callable[..., Any], **arguments: Any) -> Any:
                 raise
 
 
-def _file(bucket: str, key: str, size: int, etag: str) -> File:
-    return File(f"s3://{bucket}/{key}", size, "{}-{}".format(size, etag.strip('"')))
+def s3_file(bucket: str, key: str, size: int, etag: str) -> File:
+    return File(f"s3://{bucket}/{key}", size, f"{size}-" + etag.strip('"'))
 
 
 class S3Store(Store):
     def __init__(self) -> None:
         core = botocore.session.get_session()
-        # Parsing dates, which we never use, is most of the cost of a listing.
+        # Parsing dates, which we never use, is much of the cost of a response.
         core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=str)
         attempts = core.get_config_variable("max_attempts") or 6
         retries: Any = {"mode": "standard", "total_max_attempts": attempts}
@@ -101,6 +104,7 @@ class S3Store(Store):
             )
         except (BotoCoreError, ValueError) as error:
             raise PhotorayError(f"Cannot set up S3 access: {error}") from error
+        self._client.meta.events.register("before-parse.s3.ListObjectsV2", parse_page)
 
     def canonical(self, location: str) -> str:
         bucket, key = _split(location)
@@ -116,27 +120,31 @@ class S3Store(Store):
             if _code(error) == "404":
                 return None
             raise PhotoError(f"cannot be read: {_reason(error)}", transient=True) from error
-        return _file(bucket, key, head["ContentLength"], head["ETag"])
+        return s3_file(bucket, key, head["ContentLength"], head["ETag"])
 
     def is_folder(self, uri: str) -> bool:
-        return any(True for _ in self._objects(uri, page_size=1))
+        request = {"Prefix": _split(uri + "/")[1], "MaxKeys": 1}
+        page = self._page(uri, request)
+        while page.token and not page.entries:  # as where a versioned bucket has many deleted objects
+            page = self._page(uri, request | {"ContinuationToken": page.token})
+        return bool(page.entries)
 
     def walk(self, folder: str, gaps: Walk) -> Iterator[File]:
-        return (file for file in self._objects(folder) if not file.uri.endswith("/"))
-
-    def _objects(self, folder: str, page_size: int = 1000) -> Iterator[File]:
         bucket, prefix = _split(folder + "/")
-        request = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": page_size}
-        while True:
-            try:
-                page = _patiently(self._client.list_objects_v2, **request)
-            except _FAULTS as error:
-                raise PhotorayError(f"Cannot list {folder}: {_reason(error)}.") from error
-            for entry in page.get("Contents", ()):
-                yield _file(bucket, entry["Key"], entry["Size"], entry["ETag"])
-            if not page["IsTruncated"]:
-                return
-            request["ContinuationToken"] = page["NextContinuationToken"]
+        # A directory bucket lists in no order, and only whole folders.
+        at_once = 1 if bucket.endswith("--x-s3") else _PAGES_AT_ONCE
+        for entries in list_in_parallel(lambda request: self._page(folder, request), prefix, at_once):
+            yield from [s3_file(bucket, *entry) for entry in entries if not entry.key.endswith("/")]
+
+    def _page(self, folder: str, request: dict[str, Any]) -> Page:
+        request = {"Bucket": _split(folder)[0], "MaxKeys": _PAGE_SIZE} | request
+        try:
+            response = _patiently(self._client.list_objects_v2, **request)
+        except _FAULTS as error:
+            raise PhotorayError(f"Cannot list {folder}: {_reason(error)}.") from error
+        if "Page" not in response:
+            raise PhotorayError(f"Cannot list {folder}: the answer is not a whole S3 listing. Check the endpoint.")
+        return response["Page"]
 
     def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes:
         bucket, key = _split(uri)
@@ -147,6 +155,16 @@ class S3Store(Store):
             if _code(error) == "InvalidRange":
                 return b""
             raise PhotoError(f"cannot be read: {_reason(error)}", transient=True) from error
+
+    @contextmanager
+    def fetched(self, uri: str) -> Iterator[Path]:
+        bucket, key = _split(uri)
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                _patiently(self._client.download_file, Bucket=bucket, Key=key, Filename=f"{folder}/copy")
+            except (*_FAULTS, Boto3Error, S3DownloadFailedError) as error:
+                raise PhotoError(f"cannot be read: {_reason(error)}", transient=True) from error
+            yield Path(folder, "copy")
 
     @contextmanager
     def drafting(self, uri: str) -> Iterator[Path]:

@@ -57,6 +57,10 @@ class Store(ABC):
     def read(self, uri: str, start: int = 0, length: int | None = None) -> bytes: ...
 
     @abstractmethod
+    def fetched(self, uri: str) -> AbstractContextManager[Path]:
+        """A local file with the bytes of `uri`, which may be larger than memory."""
+
+    @abstractmethod
     def drafting(self, uri: str) -> AbstractContextManager[Path]:
         """A local file to fill, which then replaces `uri` whole or not at all."""
 

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...archive.sources.listing import Listed, Source
+from ...archive.sources.listed import NO_SUCH_FILE, Listed
+from ...archive.sources.listing import Source, locate_all
 from ...archive.sources.names import PHOTO, kind_of
 from ...archive.sources.shards import ShardIndex, shard_of
 from ...archive.sources.whereabouts import folders_above
@@ -22,6 +23,7 @@ from ...catalog.updates.row_index import ERROR, MISSING, TRANSIENT, RowIndex, ha
 from ...catalog.updates.twin_index import TwinIndex
 from ...errors import PhotoError
 from ...stages.loader import Task
+from .hash_set import HashSet
 
 log = logging.getLogger(__name__)
 _CHUNK = 2048
@@ -39,10 +41,11 @@ class Planner:
         self, sources: Sequence[Source], shards: ShardIndex, summary: Summary, retry_errors: bool = False
     ) -> None:
         """Starts each listing, so that an empty source fails before anything is written."""
-        self._sources, self._summary = sources, summary
+        self._sources, self._shards, self._summary = sources, shards, summary
         self._retried = TRANSIENT | (ERROR if retry_errors else 0)
         self._row_index: RowIndex | None = None
-        self._new_keys: set[int] | None = set() if len(sources) > 1 or not sources[0].is_exhaustive else None
+        may_repeat = len(sources) > 1 or not sources[0].is_exhaustive
+        self._new_keys = HashSet() if may_repeat else None
         self.amendments: dict[int, tuple[str | None, str]] = {}  # rows that need no reading, with their id and source
         self._listings: list[Iterable[Listed]] = []
         for source in sources:
@@ -57,10 +60,21 @@ class Planner:
         self._row_index = row_index
         for source, listing in zip(self._sources, self._listings, strict=True):
             for photos in batched(listing, _CHUNK):
-                if tasks := list(self._compare(row_index, twins, photos, source.name)):
+                current = self._confirmed(row_index, photos) if source.is_dated else photos
+                if current and (tasks := list(self._compare(row_index, twins, current, source.name))):
                     yield tasks
             self._summary.skipped += source.skipped
         self._summary.listing_complete = True
+
+    def _confirmed(self, row_index: RowIndex, photos: list[Listed]) -> list[Listed]:
+        """Where a dated listing differs from a row, either may be the newer, so the file itself decides."""
+        rows = row_index.find(hashes([photo.uri for photo in photos]))
+        known = np.flatnonzero(rows >= 0)
+        has_changed = hashes([photos[index].version for index in known]) != row_index.versions[rows[known]]
+        disputed = known[has_changed | (row_index.flags[rows[known]] & (MISSING | TRANSIENT) > 0)].tolist()
+        live = dict(zip(disputed, locate_all(((photos[i].uri, None) for i in disputed), self._shards), strict=True))
+        current = (live.get(index, photo) for index, photo in enumerate(photos))
+        return [photo for photo in current if photo.problem != NO_SUCH_FILE]
 
     def _first_sightings(self, row_index: RowIndex, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Overlapping sources and manifests can name a photo twice."""
@@ -70,29 +84,19 @@ class Planner:
         first[known] &= ~row_index.seen[rows[known]]
         row_index.seen[rows[known]] = True
         if self._new_keys is not None:
-            first[~known] &= np.array([key not in self._new_keys for key in keys[~known].tolist()], bool)
-            self._new_keys.update(keys[~known].tolist())
+            first[first & ~known] = self._new_keys.add(keys[first & ~known])
         return first
 
     def _compare(
         self, row_index: RowIndex, twins: TwinIndex | None, photos: list[Listed], source: str
     ) -> Iterator[Task]:
-        uris, _, versions, ids, *_ = zip(*photos, strict=True)
-        keys = hashes(uris)
+        keys = hashes([photo.uri for photo in photos])
         rows = row_index.find(keys)
         first = self._first_sightings(row_index, keys, rows)
         self._summary.listed += int(first.sum())
         reasons = np.where(first & (rows < 0), "new", "").astype(object)
         if len(known := np.flatnonzero(first & (rows >= 0))):
-            at, flags = rows[known], row_index.flags[rows[known]]
-            new_id = (hashes(ids).astype(np.int32)[known] != row_index.ids[at]) & np.array(ids, object)[known].astype(
-                bool
-            )
-            reasons[known] = np.select(
-                [flags & self._retried > 0, hashes(versions)[known] != row_index.versions[at], row_index.is_stale(at)],
-                ["retry", "changed", "model changed"],
-                np.where(new_id | (flags & MISSING > 0), "amend", ""),
-            )
+            reasons[known] = self._reasons(row_index, [photos[index] for index in known.tolist()], rows[known])
         for index in np.flatnonzero(reasons != ""):
             photo, row = photos[index], int(rows[index])
             if reasons[index] == "amend":
@@ -103,9 +107,21 @@ class Planner:
                 candidates = twins.candidates(photo.size, own_row) if twins else (b"", None)
                 yield Task(photo, source, own_row, *candidates)
 
+    def _reasons(self, row_index: RowIndex, photos: list[Listed], rows: np.ndarray) -> np.ndarray:
+        """Why each photo that has a row needs work; empty text where it needs none."""
+        flags, ids = row_index.flags[rows], [photo.id for photo in photos]
+        has_new_id = np.array(ids, object).astype(bool) & (hashes(ids).astype(np.int32) != row_index.ids[rows])
+        conditions = {
+            "retry": flags & self._retried > 0,
+            "changed": hashes([photo.version for photo in photos]) != row_index.versions[rows],
+            "model changed": row_index.is_stale(rows),
+            "amend": has_new_id | (flags & MISSING > 0),
+        }
+        return np.select(list(conditions.values()), list(conditions), "")
+
     def gone(self, row_index: RowIndex) -> list[int]:
         """The rows whose photos have left a source. Call only after every listing has run to its end."""
-        sources = [source for source in self._sources if source.is_exhaustive]
+        sources = [source for source in self._sources if source.is_exhaustive and not source.is_dated]
         unreadable = {folder for source in sources for folder in source.gaps.unreadable}
         empty = {folder for source in sources for folder in source.gaps.empty}
         doubtful: dict[str, list[int]] = defaultdict(list)
@@ -120,7 +136,14 @@ class Planner:
             self._summary.unlisted_folders += 1
             if self._summary.unlisted_folders <= 10:
                 log.warning(_UNREADABLE if folder in unreadable else _EMPTY, folder)
-        return gone
+        return sorted({*gone, *self._gone_from_dated_listings(row_index)})
+
+    def _gone_from_dated_listings(self, row_index: RowIndex) -> Iterator[int]:
+        """An inventory lacks photos newer than itself, and any outside a prefix that its manifest does not name."""
+        roots = {source.name for source in self._sources if source.is_dated}
+        for unlisted in batched(_unlisted(row_index, roots), _CHUNK):
+            live = locate_all(((folders[0], None) for _, folders in unlisted), self._shards)
+            yield from (row for (row, _), photo in zip(unlisted, live, strict=True) if photo.problem == NO_SUCH_FILE)
 
 
 def _unlisted(row_index: RowIndex, roots: set[str]) -> Iterator[tuple[int, list[str]]]:

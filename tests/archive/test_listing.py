@@ -1,14 +1,20 @@
+import io
 import json
 import os
+import socket
 import tarfile
+import tracemalloc
 
 import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from photoray.archive.sources.listed import Listed, locate
 from photoray.archive.sources.listing import Source
+from photoray.archive.sources.manifests import read_manifest
 from photoray.archive.sources.shards import ShardIndex
+from photoray.archive.storage import canonical
 from photoray.errors import PhotorayError
 from pictures import fill, jpeg
 
@@ -157,13 +163,13 @@ def test_other_fsspec_urls_are_listed_and_read():
         assert (photo.uri, photo.read()) == ("memory://trip/day 1/a.jpg", jpeg(0))
 
 
-def test_s3_listings_page_and_keep_odd_names(bucket):
+def test_s3_listings_page_and_keep_odd_names(bucket, monkeypatch):
+    monkeypatch.setattr("photoray.archive.storage.s3._PAGE_SIZE", 3)
     keys = [f"p/{name}" for name in [*ODD_NAMES, "a+b.jpg", *(f"{n}.jpg" for n in range(7))]]
     for key in [*keys, "p/folder/", "p2/other.jpg"]:
         bucket.put_object(Key=key, Body=b"" if key.endswith("/") else key.encode())
     source = Source(f"{bucket.url}/p/")
     assert sorted(photo.read().decode() for photo in source.photos()) == sorted(keys)
-    assert len(list(source._store._objects(source.name, page_size=3))) == len(keys) + 1
     assert names(f"{bucket.url}/p/[0-1].jpg") == ["0.jpg", "1.jpg"]
 
 
@@ -172,3 +178,110 @@ def test_links_hide_no_photos_and_expose_no_caches(photos, tmp_path):
     (photos / "nas").symlink_to(fill(tmp_path / ".nas", 1, start=4))
     fill(tmp_path / ".nas/@eaDir", 1, start=5)
     assert names(photos) == [f"00{number}.jpg" for number in range(5)]
+
+
+def odd_shard(path):
+    """Returns each member's bytes, by the name that it should get."""
+    files = {
+        os.fsdecode(b"caf\xe9.jpg"): b"1",
+        os.fsdecode(b"caf\xe8.jpg"): b"2",
+        "caf%E9.jpg": b"3",
+        "day/a b.jpg": b"4",
+        "../up.jpg": b"5",
+    }
+    links = [
+        ("hard.jpg", tarfile.LNKTYPE, "day/a b.jpg"),
+        ("day/soft.jpg", tarfile.SYMTYPE, "../later.jpg"),
+        ("later.jpg", tarfile.SYMTYPE, "caf\udce8.jpg"),
+        ("broken.jpg", tarfile.SYMTYPE, "nowhere.jpg"),
+        ("loop.jpg", tarfile.SYMTYPE, "loop.jpg"),
+    ]
+    with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as tar:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            tar.addfile(entry, io.BytesIO(data))
+        for name, kind, target in links:
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = kind, target
+            tar.addfile(entry)
+    linked = {"hard.jpg": b"4", "day/soft.jpg": b"2", "later.jpg": b"2"}
+    return {
+        "caf%25E9.jpg": b"1",
+        "caf%E8.jpg": b"2",
+        "caf%E9.jpg": b"3",
+        "day/a b.jpg": b"4",
+        "../up.jpg": b"5",
+    } | linked
+
+
+def test_odd_names_and_links_in_a_shard_each_get_their_bytes(tmp_path):
+    expected, source = odd_shard(tmp_path / "a.tar"), Source(str(tmp_path))
+    assert {photo.uri.partition("a.tar/")[2]: photo.read() for photo in source.photos()} == expected
+    assert source.skipped == {"broken links and sparse files": 2}
+
+
+@pytest.mark.parametrize("name", ["a.tar", "folder.tar/A.TAR", "caf\udce9.tar", "link.tar"])
+def test_every_listed_uri_opens_however_it_is_given(tmp_path, name):
+    shard = tmp_path / "shards" / name
+    shard.parent.mkdir(parents=True)
+    if name == "link.tar":
+        shard.symlink_to(tmp_path / "blob")
+    odd_shard(shard)
+    listed = list(Source(str(tmp_path / "shards")).photos())
+    (tmp_path / "list.txt").write_text("\n".join(photo.uri for photo in listed))
+    assert list(Source(str(tmp_path / "list.txt")).photos()) == listed
+    for photo in listed:
+        assert [locate(canonical(photo.uri))] == list(Source(photo.uri).photos()) == [photo]
+        assert Listed(photo.uri, photo.size, "").read() == photo.read()
+    assert locate(canonical(f"{shard}/absent.jpg")).problem == "there is no such file"
+
+
+def test_the_scorer_reads_a_member_of_a_shard(scorer, photos, tmp_path):
+    member, plain = scorer.score([make_shard(tmp_path / "a.tar", photos) / "001.jpg", photos / "001.jpg"])
+    assert (member.status, member.aesthetic) == ("ok", plain.aesthetic)
+
+
+def test_a_table_inside_a_source_is_never_listed(tmp_path):
+    files = ["a.jpg", "_versions/b.jpg", "scores/_photoray/thumbnails/c.jpg", "scores/_versions/1.manifest"]
+    for name in files:
+        fsspec.filesystem("file", auto_mkdir=True).pipe_file(str(tmp_path / name), jpeg(0))
+        fsspec.filesystem("memory").pipe_file(f"/with-table/{name}", jpeg(0))
+    for source in (tmp_path, tmp_path / "**/*.jpg", "memory://with-table"):
+        assert names(source) == ["a.jpg", "b.jpg"]
+
+
+def test_a_refused_connection_is_not_taken_for_an_absent_file():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}/a.jpg"
+        assert locate(url).problem == "cannot be read: the connection was refused"
+        with pytest.raises(PhotorayError, match="refused"):
+            Listed(url, 1, "").read()
+        with pytest.raises(PhotorayError, match="refused"):
+            Source(url)
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv", "list.jsonl"])
+@pytest.mark.parametrize("length", [200_000, 200_000_000])
+def test_an_endless_line_in_a_manifest_gets_a_short_error(tmp_path, name, length):
+    with (tmp_path / name).open("wb") as file:
+        file.write(b"path\n" if name == "list.csv" else b"")
+        file.write(b"a/" * 100_000)
+        file.truncate(length)
+    with pytest.raises(PhotorayError, match=name) as raised:
+        names(tmp_path / name)
+    assert len(str(raised.value)) < 400
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
+def test_a_long_manifest_is_streamed_and_may_turn_out_to_be_from_windows(tmp_path, name):
+    lines = ["path", *(f"memory://photos/{number:0500}.jpg" for number in range(10_000)), "memory://café.jpg"]
+    (tmp_path / name).write_bytes("\n".join(lines).encode("cp1252"))
+    canonical(lines[1])  # imports fsspec
+    tracemalloc.start()
+    for last, _ in read_manifest(str(tmp_path / name)):  # noqa: B007
+        pass
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert last == "memory://café.jpg" and peak < 1_000_000

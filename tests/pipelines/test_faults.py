@@ -71,14 +71,30 @@ def test_a_killed_driver_loses_only_uncommitted_work(archive, table, cluster):
     wait_for(lambda: not any(map(is_running, left)), seconds=90)
 
 
+def data_files(table):
+    """Those in the folder, and those that some version of the table uses."""
+    dataset = lance.dataset(table)
+    versions = (dataset.checkout_version(entry["version"]) for entry in dataset.versions())
+    used = {file.path for version in versions for part in version.get_fragments() for file in part.metadata.files}
+    return set(os.listdir(table / "data")), used
+
+
 def test_kills_at_many_moments_of_committing_lose_and_repeat_nothing(archive, table):
-    for delay in (0.4, 0.7, 1.0, 1.4, 1.9, 2.2, 2.5):
+    photoray("score", archive[0] / "000.jpg", "--table", table)
+    kept = [1]
+    # A commit writes to these folders in turn, and each job is killed as soon as a file appears in one.
+    for folder in ("data", "_transactions", "_versions", "data"):
+        before = set(os.listdir(table / folder))
         job = start("score", archive[0], "--table", table, env={"PHOTORAY_COMMIT_SECONDS": "0"})
-        time.sleep(delay)
+        while job.poll() is None and set(os.listdir(table / folder)) <= before:
+            time.sleep(0.0002)
         job.kill()
-        job.wait()
-    photoray("score", archive[0], "--table", table)
-    assert results(table) == results(archive[1])
+        assert job.wait() == -signal.SIGKILL, "the job had ended by itself"
+        kept.append(row_count(table))
+    written, committed = data_files(table)
+    assert written - committed, "no kill fell between writing rows and committing them"
+    assert kept == sorted(kept)
+    assert_resumes(archive, table)
 
 
 @both_runners

@@ -190,3 +190,9 @@ def test_any_number_of_photos_of_one_size_are_recognised_by_content(table, tmp_p
     after = results(table)
     assert all(after[f"copy of {name}"] == row for name, row in before.items())
     assert not list(table.rglob("*.twins"))
+
+
+def test_a_photo_named_twice_far_apart_in_a_manifest_is_planned_once(table, tmp_path, monkeypatch):
+    monkeypatch.setattr("photoray.pipelines.score.plan._CHUNK", 7)
+    (tmp_path / "list.txt").write_text("\n".join(f"{number * 7 % 101}.jpg" for number in range(300)))
+    assert photoray.score(tmp_path / "list.txt", table, dry_run=True).planned == {"new": 101}

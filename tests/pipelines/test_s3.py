@@ -82,7 +82,7 @@ def test_a_failed_refresh_keeps_the_good_result(bucket, proxy, table):
 def test_a_listing_that_breaks_off_marks_nothing(bucket, proxy, table, monkeypatch):
     source = upload(bucket, 3)
     score(source, table)
-    monkeypatch.setattr("photoray.archive.storage.s3.S3Store._objects.__defaults__", (1,))
+    monkeypatch.setattr("photoray.archive.storage.s3._PAGE_SIZE", 1)
     monkeypatch.setattr("photoray.archive.sources.listing._BATCH", 1)
     proxy.fault = lambda method, path: (403, "AccessDenied") if "continuation-token" in path else None
     with pytest.raises(PhotorayError, match="Cannot list"):

@@ -1,6 +1,7 @@
 """Which URIs the server reads. Every file, bucket and web server here is the test's own."""
 
 import os
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,8 +34,18 @@ def inside(tmp_path):
 
 
 class Site(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response_only(200 if self.path == "/open/a.tar" else 404)
+        self.end_headers()
+
     def do_GET(self):
         self.server.asked.append(self.path)
+        if self.path == "/open/a.tar":
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            self.send_response_only(206)
+            self.end_headers()
+            self.wfile.write(self.server.shard[first : last + 1])
+            return
         self.send_response_only({"/open/moved": 302, "/open/gone": 404, "/open/broken": 500}.get(self.path, 200))
         self.send_header("Location", "/private/a.jpg")
         self.end_headers()
@@ -115,3 +126,18 @@ def test_a_bucket_prefix_is_read_and_never_left(bucket):
 def test_a_prefix_that_cannot_be_kept_to_is_refused(prefix):
     with pytest.raises(UsageError, match="Cannot allow"):
         allowing(prefix)
+
+
+def test_members_of_an_allowed_shard_are_read_wherever_it_lies(inside, site, bucket):
+    (inside / "large").write_bytes(LARGE)
+    (inside / "link.jpg").symlink_to("../open-not/a.jpg")
+    with tarfile.open(inside / "a.tar", "w") as tar:
+        for name in ("a.jpg", "large", "link.jpg"):
+            tar.add(inside / name, f"day/{name}")
+    site.shard = (inside / "a.tar").read_bytes()
+    bucket.put_object(Key="open/a.tar", Body=site.shard)
+    for prefix in (inside, f"{site.url}/open", f"{bucket.url}/open"):
+        uris = allowing(prefix)
+        assert uris.read(f"{prefix}/a.tar/day/a.jpg") == b"open"
+        names = ("a.tar/day/large", "a.tar/day/link.jpg", "a.tar/../../open-not/a.jpg", "../open-not/a.tar/day/a.jpg")
+        assert [code(uris, f"{prefix}/{name}") for name in names] == [413, 404, 404, 403]
