@@ -37,6 +37,6 @@ def forget(
     if forgotten.erased:
         say(f"Erased {plural(len(forgotten.erased), 'photo')}. A file still in its source would be scored again.")
     for uri in forgotten.copies:
-        note(f"The same bytes remain under {uri}")
+        note(f"The same picture remains under {uri}")
     if forgotten.not_found:
         raise PhotorayError(f"Not in the table: {', '.join(forgotten.not_found)}")

@@ -53,6 +53,11 @@ def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None
     say(f"\nModels: {', '.join(custom) + '; the rest ' if custom else ''}shipped")
     stale = ", ".join(f"{stage} {count:,}" for stage, count in state.stale.items())
     say(f"Stale: {stale}. `score` or `label` on their sources redoes them." if stale else "Stale: nothing")
+    for stage, count in state.unmaintained.items():
+        say(
+            f"No model of the table fills the columns of {stage}, which are empty for {plural(count, 'photo')}. "
+            "Give its vocabulary or model again."
+        )
     if run := state.last_run:
         say(
             f"Last run: {run['run']}, {run['command']}, {run['outcome']}"

@@ -1,6 +1,5 @@
 """What people have said about photos: corrections of labels, and ratings."""
 
-from .correcting import Correction, choices, correct, rate
-from .record import erase_people, own_ratings
+from .correcting import Correction, choices, correct, own_ratings, rate
 
-__all__ = ["Correction", "choices", "correct", "erase_people", "own_ratings", "rate"]
+__all__ = ["Correction", "choices", "correct", "own_ratings", "rate"]

@@ -1,6 +1,5 @@
 """What corrections say about the models: how often people agree, and better thresholds."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -11,10 +10,11 @@ import pyarrow.compute as pc
 from ...models import heads
 from ...models.model import Model
 from ...stages.pipeline import Pipeline
+from ...stages.schema import ANNOTATED_AS, CorrectionColumns, corrected_labels
 from ...stages.stage import matrix
 from ..table.table import Table
 from .correcting import classes_of
-from .overlay import MODEL_SAID
+from .record import Value, picture_keys
 
 # People mostly report mistakes. Without labels that they confirmed too, every threshold would be driven to the top.
 FEWEST_OF_EACH = 5
@@ -34,29 +34,30 @@ class Agreement:
     classes: dict[str, ClassAgreement]
 
 
-def _reviewed(table: Table, pipeline: Pipeline) -> pa.Table:
-    """A row for each distinct photo that people have spoken of."""
-    columns = ["content_hash", "embedding", MODEL_SAID, *classes_of(pipeline)]
-    rows = table.attempt(lambda dataset: dataset.to_table(columns, filter=pc.field(MODEL_SAID).is_valid()))
-    return rows.take(np.unique(rows["content_hash"].to_numpy(), return_index=True)[1])
+def _reviewed(table: Table, label: str, *more: str) -> pa.Table:
+    """A row for each distinct picture whose `label` people have set, with their value and the model's."""
+    columns = CorrectionColumns.of(label)
+    names = {"people": label, "model": columns.predicted[label]}
+    wanted = ["content_hash", ANNOTATED_AS.name, *names.values(), *more]
+    rows = table.read(lambda dataset: dataset.to_table(wanted, filter=pc.field(columns.corrected_at).is_valid()))
+    rows = rows.take(np.unique(picture_keys(rows).to_numpy(), return_index=True)[1])
+    return pa.table({side: rows[name] for side, name in names.items()} | {name: rows[name] for name in more})
 
 
-def _verdicts(rows: pa.Table, column: str) -> dict[int, tuple[object, object]]:
-    """People's value and the model's, by row."""
-    pairs = zip(rows[column].to_pylist(), map(json.loads, rows[MODEL_SAID].to_pylist()), strict=True)
-    return {row: (shown, kept[column]) for row, (shown, kept) in enumerate(pairs) if column in kept}
+def _class_name(value: Value) -> str:
+    return value if isinstance(value, str) else str(value).lower()
 
 
 def agreement(table: Table, pipeline: Pipeline) -> dict[str, Agreement]:
-    rows, report = _reviewed(table, pipeline), {}
-    for column in classes_of(pipeline):
-        if pairs := [
-            [str(v).lower() if not isinstance(v, str) else v for v in p] for p in _verdicts(rows, column).values()
-        ]:
-            people, model = (Counter(side) for side in zip(*pairs, strict=True))
-            both = Counter(one for one, other in pairs if one == other)
-            classes = {name: ClassAgreement(people[name], model[name], both[name]) for name in sorted(people | model)}
-            report[column] = Agreement(len(pairs), both.total(), classes)
+    corrected, report = corrected_labels(table.latest().schema), {}
+    for label in classes_of(pipeline):
+        if label not in corrected or not len(rows := _reviewed(table, label)):
+            continue
+        by_people, by_model = (list(map(_class_name, rows[side].to_pylist())) for side in ("people", "model"))
+        people, model = Counter(by_people), Counter(by_model)
+        both = Counter(one for one, other in zip(by_people, by_model, strict=True) if one == other)
+        classes = {name: ClassAgreement(people[name], model[name], both[name]) for name in sorted(people | model)}
+        report[label] = Agreement(len(rows), both.total(), classes)
     return report
 
 
@@ -73,13 +74,14 @@ def _best_threshold(confidences: np.ndarray, right: np.ndarray, current: float) 
 
 def calibrated(table: Table, pipeline: Pipeline) -> Pipeline:
     """The pipeline with the thresholds of its CLIP label sets moved to where the corrections put them."""
-    rows, custom = _reviewed(table, pipeline), dict(pipeline.custom)
+    corrected, custom = corrected_labels(table.latest().schema), dict(pipeline.custom)
     for head in pipeline.heads:
-        verdicts = _verdicts(rows, head.name) if head.classes and head.inputs == ("embedding",) else {}
-        if not verdicts:
+        if head.name not in corrected or not head.classes or head.inputs != ("embedding",):
             continue
-        model, people = pipeline.model(head.name), np.array([shown for shown, _ in verdicts.values()], object)
-        odds = heads.classify(model, matrix(rows["embedding"].take(list(verdicts)))).probabilities[:, :-1]
+        if not len(rows := _reviewed(table, head.name, "embedding")):
+            continue
+        model, people = pipeline.model(head.name), np.array(rows["people"].to_pylist(), object)
+        odds = heads.classify(model, matrix(rows["embedding"])).probabilities[:, :-1]
         classes = []
         for index, label in enumerate(model.card.classes):
             first = odds.argmax(1) == index

@@ -12,12 +12,15 @@ from ...models.heads import HIGHEST, LOWEST
 from ...models.labels.colour import COLOURS
 from ...stages.label_stages import FLAGS
 from ...stages.pipeline import Pipeline
+from ...stages.schema import ANNOTATED_AS, RATINGS
 from ..config import configured_pipeline
+from ..runs.lease import brief_lease
 from ..table.table import Table
 from .overlay import enforce
-from .record import Entry, Value, record
+from .record import AnnotationLog, Entry, Value, picture_keys
 
-SCORES = ("aesthetic", "quality")
+SCORES = tuple(RATINGS)
+SCORE_OF = {rating.name: score for score, rating in RATINGS.items()}  # a rating may go by either name
 WITHDRAW = "model"
 _FLAG_NAMES = [field.name for field in FLAGS]
 
@@ -68,22 +71,39 @@ def understand(column: str, value: Value, classes: dict[str, list[str]]) -> Valu
 
 
 def correct(table: Table, corrections: Sequence[Correction]) -> None:
-    """Records all of them or none. They hold for every photo with the same bytes, now and later."""
+    """Records all of them or none. They hold for every file of the same picture, now and later."""
     if not corrections:
         return
+    table.require()
+    with brief_lease(table, "correct"):
+        table.upgrade()
+        entries, log = _entries(table, corrections), AnnotationLog(table)
+        log.append(entries)
+        enforce(table, {entry.picture for entry in entries}, log)
+
+
+def _entries(table: Table, corrections: Sequence[Correction]) -> list[Entry]:
     classes, named = choices(table), pc.field("uri").isin([correction.uri for correction in corrections])
-    scored = named & pc.field("fingerprint_encoder").is_valid()
-    rows = table.attempt(lambda dataset: dataset.to_table(["uri", "content_hash"], filter=scored))
-    hashes, entries = dict(zip(*rows.to_pydict().values(), strict=True)), []
+    columns, scored = ["uri", "content_hash", ANNOTATED_AS.name], pc.field("fingerprint_encoder").is_valid()
+    rows = table.read(lambda dataset: dataset.to_table(columns, filter=named & scored))
+    pictures = dict(zip(rows["uri"].to_pylist(), picture_keys(rows).to_pylist(), strict=True))
+    entries = []
     for correction in corrections:
-        if correction.uri not in hashes:
+        if correction.uri not in pictures:
             raise UsageError(f"{correction.uri} has no results in the table, so there is nothing to correct.")
-        value = understand(correction.column, correction.value, classes)
-        withdrawn = value == WITHDRAW and WITHDRAW not in classes.get(correction.column, ())
-        entries.append(Entry(hashes[correction.uri], correction.column, value, withdrawn))
-    record(table, entries)
-    enforce(table, set(hashes.values()))
+        column = SCORE_OF.get(correction.column, correction.column)
+        value = understand(column, correction.value, classes)
+        withdrawn = value == WITHDRAW and WITHDRAW not in classes.get(column, ())
+        entries.append(Entry(pictures[correction.uri], column, value, withdrawn))
+    return entries
 
 
 def rate(table: Table, uri: str, rating: float) -> None:
     correct(table, [Correction(uri, "aesthetic", rating)])
+
+
+def own_ratings(table: Table, column: str = "aesthetic") -> dict[str, float]:
+    """People's ratings, 1–10, by the content hash that each photo has now."""
+    rating = RATINGS[column].name
+    rows = table.read(lambda dataset: dataset.to_table(["content_hash", rating], filter=pc.field(rating).is_valid()))
+    return dict(zip(rows["content_hash"].to_pylist(), rows[rating].to_pylist(), strict=True))

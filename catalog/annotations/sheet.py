@@ -8,7 +8,7 @@ from ...archive.storage import canonical
 from ...errors import PhotorayError, UsageError
 from ..queries.matching import PhotoFinder
 from ..table.table import Table
-from .correcting import SCORES, Correction, choices, understand
+from .correcting import SCORE_OF, SCORES, Correction, choices, understand
 from .edits import Edits
 
 _FAULTS_SHOWN = 10
@@ -36,7 +36,7 @@ def read_corrections(table: Table, file: str) -> list[Correction]:
     """An empty cell says nothing. In an export only edited labels count, since nobody checked the rest."""
     sheet, classes = read_sheet(canonical(file), (*PHOTO_COLUMNS, "id")), choices(table)
     photo, exported = sheet.require(*PHOTO_COLUMNS, "id"), "content_hash" in sheet.columns
-    cells = [cell for cell in _cells(sheet, [*classes, *SCORES]) if cell.text or exported]
+    cells = [cell for cell in _cells(sheet, [*classes, *SCORES, *SCORE_OF]) if cell.text or exported]
     photos, unknown = PhotoFinder.in_table(table).find_all(cell.row[photo] for cell in cells)
     edits = Edits(table, sheet, [found.uri for found in photos.values()], classes) if exported else None
     corrections, faults = {}, {}
@@ -48,6 +48,7 @@ def read_corrections(table: Table, file: str) -> list[Correction]:
                     raise UsageError(f"'{name}' in {table.uri}: {unknown[name]}.")
             elif (not edits or edits.is_correction(photos[name].uri, column, text, row)) and text:
                 column = "aesthetic" if column == "rating" and column not in classes else column
+                column = SCORE_OF.get(column, column)
                 value = understand(column, text, classes)
                 if corrections.setdefault((photos[name].uri, column), value) != value:
                     raise UsageError(f"{name} is given two values for {column}.")

@@ -21,7 +21,7 @@ from ...stages.stage import Inputs
 from .topics import decided, evidence_of, objects_in, picture_odds, stepped
 
 if TYPE_CHECKING:
-    from ..annotations.record import Record
+    from ..annotations.lookup import AnnotationLookup
 
 LONGEST_QUESTION = 500
 _RUNNERS_UP = 3
@@ -71,20 +71,20 @@ class Asker:
         self._graph = load_graph(answerer, Runtime("cpu", "fp32"), cores or usable_cores())
         self._tokenise = Tokeniser(self._spec.reader)
 
-    def _open(self, location: str) -> tuple[Pipeline, "Record"]:
-        from ..annotations.record import Record
+    def _open(self, location: str) -> tuple[Pipeline, "AnnotationLookup"]:
+        from ..annotations.lookup import AnnotationLookup
         from ..config import configured_pipeline
         from ..table.table import Table
 
         table = Table(location)
-        table.latest()
+        table.require()
         # A label set with classes that the answerer has never met would only mislead it.
         usable = {
             name: model
             for name, model in configured_pipeline(table).custom.items()
             if not model.card.classes or any(answer_key(name, c.name) in self._positions for c in model.card.classes)
         }
-        return Pipeline(usable), Record(table)
+        return Pipeline(usable), AnnotationLookup(table)
 
     def ask(self, photo: PhotoInput, question: str) -> Answer:
         if not 0 < len(question.strip()) <= LONGEST_QUESTION:
@@ -93,7 +93,7 @@ class Asker:
         inputs = Inputs(rows)
         if error := inputs["error"][0] or inputs["objects_error"][0]:
             raise UsageError(f"Cannot use {inputs['uri'][0] or 'the photo'}: {error}.")
-        said = self._people.latest().get(inputs["content_hash"][0], {}) if self._people else {}
+        said = self._people.about(rows) if self._people else {}
         objects, has_main = objects_in(rows)[0], inputs["main_object"][0] is not None
         if has_main and said.get("main_object"):
             objects[0] = Found(**objects[0] | {"name": said["main_object"]})  # pyright: ignore[reportArgumentType]

@@ -5,14 +5,16 @@ import contextlib
 import io
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from PIL import Image
 
 from ...archive.threads import map_ahead
 from ...errors import PhotoError, PhotorayError
+from ..runs.lease import TableBusyError, brief_lease
 from ..table.table import Table
 from .originals import Originals
 
@@ -37,19 +39,26 @@ class Thumbnails:
     def __init__(self, table: Table) -> None:
         self.originals, self._table, self._keeps = Originals(table), table, True
 
-    def thumbnail(self, row: Mapping[str, Any]) -> bytes:
-        store, name = self._table.store, row["content_hash"]
-        kept = f"{_folder(self._table)}/{name[:2]}/{name}.jpg"
+    def thumbnail(self, row: Mapping[str, Any], is_listed: Callable[[str], bool] | None = None) -> bytes:
+        """`is_listed` says whether a URI is still in the table, for a caller that knows a quicker way than a scan."""
+        name = row["content_hash"]
+        uri = f"{_folder(self._table)}/{name[:2]}/{name}.jpg"
         with contextlib.suppress(PhotoError):
-            return store.read(kept)
+            return self._table.store.read(uri)
         jpeg = self.jpeg(row, THUMBNAIL_SIDE)
-        try:
-            if self._keeps:
-                store.write(kept, jpeg)
-        except PhotorayError as error:
-            self._keeps = False
-            log.warning("Thumbnails will not be kept. %s", error)
+        if self._keeps:
+            try:
+                with contextlib.suppress(TableBusyError), brief_lease(self._table, "serve", wait_seconds=0):
+                    # The photo may have been forgotten while it was being decoded.
+                    if (is_listed or self._is_listed)(row["uri"]):
+                        self._table.store.write(uri, jpeg)
+            except PhotorayError as error:
+                self._keeps = False
+                log.warning("Thumbnails will not be kept. %s", error)
         return jpeg
+
+    def _is_listed(self, uri: str) -> bool:
+        return self._table.read(lambda dataset: dataset.count_rows(pc.field("uri") == uri)) > 0
 
     def jpeg(self, row: Mapping[str, Any], side: int) -> bytes:
         """At most `side` pixels on the longer side. `row` has the COLUMNS."""

@@ -45,6 +45,17 @@ def stale_rows(table: Table) -> dict[str, int]:
     return dict(+counts)
 
 
+def unmaintained_stages(table: Table) -> dict[str, int]:
+    """The stages that have columns but are not among the table's own, with the readable photos that each lacks."""
+    own = {stage.fingerprint_column for stage in configured_pipeline(table).whole.stages}
+    dataset = table.latest()
+    return {
+        name.removeprefix("fingerprint_"): dataset.count_rows(f"status = 'ok' AND `{name}` IS NULL")
+        for name in dataset.schema.names
+        if name.startswith("fingerprint_") and name not in own
+    }
+
+
 @dataclass(frozen=True)
 class Status:
     table: str
@@ -59,6 +70,7 @@ class Status:
     runtimes: dict[str, int]
     models: dict[str, str]  # by stage: "shipped", a published model's name, or a custom one's fingerprint
     stale: dict[str, int]
+    unmaintained: dict[str, int]
     restore_points: list[str]
     last_run: dict[str, Any] | None
 
@@ -93,6 +105,7 @@ def status(table: Table) -> Status:
         runtimes=dict(tallies["runtime"].most_common()),
         models={stage.name: _model_name(pipeline.custom.get(stage.name)) for stage in pipeline.stages},
         stale=stale_rows(table),
+        unmaintained=unmaintained_stages(table),
         restore_points=list(restore_points(table)),
         last_run=last[0].model_dump(mode="json") if last else None,
     )

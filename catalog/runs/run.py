@@ -1,23 +1,19 @@
-"""One command's turn at a table: a sign of life while it works, a restore point, and a summary at the end."""
+"""One command's turn at a table: a lease while it works, a restore point, and a summary at the end."""
 
 import contextlib
 import json
-import os
 import secrets
 import signal
-import socket
 import threading
-import time
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 
-from ...errors import PhotoError, PhotorayError
+from ...errors import PhotorayError
 from ..table.history import add_restore_point, release
 from ..table.table import Table
+from .lease import HEARTBEAT_SECONDS, Lease
 from .summary import Summary
 
-_BEAT_SECONDS = 30
-_SILENT_SECONDS = 300  # after which a run on another machine is taken for dead
 _SUMMARIES_KEPT = 1000
 
 
@@ -26,22 +22,18 @@ class Run:
         now = datetime.now(UTC)
         name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
         self.table, self.summary = table, Summary(run=name, command=command, table=table.uri, started_at=now)
-        self._sign = f"{table.extras}/active/{name}.json"
-        self._ended, self._beating = threading.Event(), None
+        self._lease: Lease | None = None
+        self._ended = threading.Event()
+        self._saver = threading.Thread(target=self._keep_saving, daemon=True)
         self._version_before: int | None = None
         self.has_written = False
 
     def begin(self, alone: bool = False) -> None:
-        """Announces the run before it looks for others, so of two that start together at least one sees the other."""
-        self._beat(alone)
-        self._beating = threading.Thread(target=self._keep_beating, args=[alone], daemon=True)
-        self._beating.start()
-        for other in self._others():
-            if alone or other["alone"]:
-                raise PhotorayError(
-                    f"`photoray {other['command']}` is using {self.table.uri} (process {other['pid']} on "
-                    f"{other['host']}). Try again when it has ended."
-                )
+        """Takes a lease on the table, and migrates it if its format is older."""
+        self._lease = Lease(self.table, self.summary.run, self.summary.command, alone)
+        self._lease.acquire()
+        self._saver.start()
+        self.table.upgrade()
         self._version_before = self.table.latest().version
 
     def will_write(self) -> None:
@@ -50,28 +42,10 @@ class Run:
             add_restore_point(self.table, self.summary.run, self._version_before)
         self.has_written = True
 
-    def _beat(self, alone: bool) -> None:
-        sign = {"command": self.summary.command, "host": socket.gethostname(), "pid": os.getpid(), "alone": alone}
-        self.table.store.write(self._sign, json.dumps(sign | {"at": time.time()}).encode())
-
-    def _keep_beating(self, alone: bool) -> None:
-        while not self._ended.wait(_BEAT_SECONDS):
+    def _keep_saving(self) -> None:
+        while not self._ended.wait(HEARTBEAT_SECONDS):
             with contextlib.suppress(PhotorayError):
-                self._beat(alone)
                 self._save()
-
-    def _others(self) -> Iterator[dict[str, object]]:
-        store = self.table.store
-        for file in store.files(f"{self.table.extras}/active"):
-            if file.uri != self._sign and file.uri.endswith(".json"):
-                with contextlib.suppress(PhotoError):  # it ended just now
-                    sign = json.loads(store.read(file.uri))
-                    dead_here = sign["host"] == socket.gethostname() and not _is_alive(sign["pid"])
-                    if dead_here or time.time() - sign["at"] > _SILENT_SECONDS:
-                        release(self.table, file.uri.rpartition("/")[2].removesuffix(".json"))
-                        store.delete(file.uri)
-                    else:
-                        yield sign
 
     def _save(self) -> None:
         summary = self.summary
@@ -86,22 +60,17 @@ class Run:
         self.summary.message = str(error) if isinstance(error, Exception) else None
         # Storage that has just failed the run must not hide that failure behind a second one.
         with contextlib.suppress(*([PhotorayError] if error else [])):
-            if self._beating:
-                self._beating.join()
-                release(self.table, self.summary.run)
-                self.table.store.delete(self._sign)
-            if self._beating or self.table.exists():
+            if self._saver.is_alive():
+                self._saver.join()
+            if self._lease:
+                try:
+                    release(self.table, self.summary.run)
+                finally:
+                    self._lease.release()
+            if self._lease or self.table.exists():
                 self._save()
                 for file in self.table.store.files(f"{self.table.extras}/runs")[:-_SUMMARIES_KEPT]:
                     self.table.store.delete(file.uri)
-
-
-def _is_alive(pid: int) -> bool:
-    import psutil
-
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def _exit_on_signal(number: int, _: object) -> None:

@@ -36,7 +36,7 @@ def refresh_index(table: Table) -> None:
             dataset.create_index(_COLUMN, "IVF_RQ", _NAME, "dot", replace=True, **options)
 
     try:
-        table.attempt(refresh)
+        table.change(refresh)
     except PhotorayError as error:
         log.warning("Search will be slower until a later run has indexed the new rows. %s", error)
 

@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 
 from ... import defaults
 from ...archive.threads import batched
-from ...stages.engine import BASE_ROW, OWN_ROW, join_alike, run_heads, with_columns
+from ...stages.engine import join_alike, with_columns
 from ...stages.pipeline import Pipeline
-from ..annotations.overlay import overlay
-from ..annotations.record import Annotations, Record
+from ..annotations.columns import annotation_fields
+from ..annotations.recognition import Recogniser
+from ..annotations.record import AnnotationLog
 from ..runs.run import Run
 from ..table.history import compact
+from .completion import Completer
 from .row_index import RowIndex, hashes
 
 _ROWS, _AMENDED_AT_ONCE = 32_768, 500_000
@@ -30,7 +32,8 @@ _REPLACE_IF = (
 
 class Committer:
     def __init__(self, run: Run, row_index: RowIndex, pipeline: Pipeline) -> None:
-        self._pipeline, self._people = pipeline, Record(run.table)
+        self._pipeline, self._log = pipeline, AnnotationLog(run.table)
+        self._recogniser: Recogniser | None = None
         self._run, self._row_index, self._summary = run, row_index, run.summary
         self._seconds = defaults.seconds("COMMIT", 10)
         self._pending: list[pa.Table] = []
@@ -74,34 +77,19 @@ class Committer:
 
     def flush(self) -> None:
         if self._pending:
-            said = self._people.latest()
-            whole = [self._complete(results, said) for results in join_alike(self._pending)]
+            completer = self._completer()
+            whole = [completer.complete(results) for results in join_alike(self._pending)]
             self._write(pa.concat_tables(whole, promote_options="default"))
         self._pending, self._rows, self._last = [], 0, time.monotonic()
 
-    def _complete(self, results: pa.Table, said: Annotations) -> pa.Table:
-        """Adds what is stored: a twin's results, the photo's own id and age, and what people have said."""
-        own, base = results[OWN_ROW], results[BASE_ROW]
-        columns = {"added_at": pa.repeat(pa.scalar(self._summary.started_at, pa.timestamp("us", "UTC")), len(results))}
-        if own.null_count < len(results):
-            before = self._row_index.take(own.fill_null(pc.min(own)).to_numpy(), ["id", "added_at"])
-            columns["id"] = pc.coalesce(results["id"], pc.if_else(own.is_valid(), before["id"], None))
-            columns["added_at"] = pc.if_else(
-                pc.equal(own, base).fill_null(False), before["added_at"], columns["added_at"]
-            )
-        fresh = with_columns(results.drop_columns([OWN_ROW, BASE_ROW]), **columns)
-        if base.null_count:
-            return overlay(fresh, said) if results["error"].null_count else fresh
-        computed = dict(zip(fresh.column_names, fresh.columns, strict=True))
-        rows = with_columns(self._row_index.take(base.to_numpy()), **computed)
-        # Some heads read both what has just been computed and what was stored, which no worker has together.
-        due = [
-            head
-            for head in self._pipeline.heads
-            if head.fingerprint_column not in computed and any(s.fingerprint_column in computed for s in head.needs)
-        ]
-        derived = run_heads(due, rows)
-        return overlay(with_columns(rows, **derived), said, {*computed, *derived})
+    def _completer(self) -> Completer:
+        """With what people have said by now, for which the table then has the columns."""
+        table, annotations = self._run.table, self._log.latest()
+        if annotations:
+            table.add_columns(pa.schema(annotation_fields(annotations, table.latest().schema)))
+        self._recogniser = self._recogniser.refreshed() if self._recogniser else Recogniser(table)
+        heads, started_at = self._pipeline.heads, self._summary.started_at
+        return Completer(self._row_index.take, heads, annotations, self._recogniser, started_at)
 
     def _write(self, rows: pa.Table) -> None:
         table = self._run.table

@@ -15,6 +15,7 @@ from ...errors import PhotorayError, UsageError
 from ...stages.pipeline import Location
 from ..runs.run import Run, running
 from ..runs.summary import Summary
+from ..table.dataset import stamped
 from ..table.history import compact
 from ..table.table import Table
 from .moves import COLUMNS, hand_over, rows_of
@@ -42,7 +43,7 @@ def move(old: Location, new: Location, table: Location = defaults.TABLE, *, dry_
         if target.attempt(lambda dataset: dataset.count_rows(plan.where)):
             run.will_write()
             _forget_shards(target, plan)
-            run.summary.moved += target.attempt(plan.commit)
+            run.summary.moved += target.change(plan.commit)
         compact(target)
     return run.summary
 
@@ -136,7 +137,7 @@ class _Move:
                     "source": pa.array(map(self._source, rows["source"].to_pylist(), uris), pa.string()),
                     "_rowid": rows["_rowid"],
                 }
-                updated, fields = fragment.update_columns(pa.table(columns))[:2]
+                updated, fields = fragment.update_columns(stamped(pa.table(columns), dataset.schema))[:2]
                 fragments.append(updated)
                 count += len(rows)
         operation = lance.LanceOperation.Update(updated_fragments=fragments, fields_modified=fields)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...catalog.asking.topics import columns_read, decided, evidence_of, objects_in, picture_odds
+from ...catalog.asking.topics import columns_read, decided, evidence_of, objects_in, picture_odds, stepped
 from ...catalog.table.table import Table
 from ...models.labels.colour import COLOURS
 from ...models.labels.odds import Odds
 from ...models.questions.inputs import REGIONS
 from ...models.questions.wording import MAIN_OBJECT, NONE, wording
 from ...stages.pipeline import Pipeline
+from ...stages.schema import RATINGS, CorrectionColumns, corrected_labels
 from ...stages.stage import Inputs
 from .adjusting import Adjustment, adjusted
 from .files import PHOTO, QUESTION
@@ -58,6 +59,20 @@ def confidences_in(odds: Odds, row: int) -> dict[str, float]:
     return {name: value for name, value in every.items() if name != NONE or value > 1e-12}
 
 
+def _annotation_marker(topic: str) -> str:
+    """The column that is null unless a person has rated or corrected the topic."""
+    return RATINGS[topic].name if topic in RATINGS else CorrectionColumns.of(topic).corrected_at
+
+
+def _labels(inputs: Inputs, topic: str, odds: Odds) -> list[str]:
+    """Each photo's right answer: a person's where there is one. The table's labels include their corrections."""
+    if topic not in RATINGS:
+        return [name or NONE for name in inputs[topic]]
+    ratings = inputs[RATINGS[topic].name]
+    by_people = decided(stepped(topic, np.nan_to_num(ratings), doubt=1e-3))
+    return np.where(np.isnan(ratings), decided(odds), by_people).tolist()
+
+
 @dataclass(frozen=True)
 class LabelQuestions:
     """Turns a block of chosen photos into their records and questions. It is what Ray Data's tasks run."""
@@ -70,18 +85,9 @@ class LabelQuestions:
 
     def __call__(self, chosen: pa.Table) -> tuple[pa.Table, pa.Table]:
         """`chosen` has each photo's `row` in the table, its `image_id` and its `split`."""
-        columns = sorted(
-            {
-                "uri",
-                "content_hash",
-                "file_size",
-                "model_said",
-                "main_object",
-                "main_colour",
-                *columns_read(self.pipeline),
-            }
+        rows = Table(self.table).attempt(
+            lambda dataset: dataset.take(chosen["row"].to_numpy(), self._columns(dataset.schema)), self.version
         )
-        rows = Table(self.table).attempt(lambda dataset: dataset.take(chosen["row"].to_numpy(), columns), self.version)
         inputs = Inputs(rows)
         odds = picture_odds(self.pipeline, inputs)
         identities = rows.select(["uri", "content_hash", "file_size"]).to_pylist()
@@ -91,11 +97,7 @@ class LabelQuestions:
                 chosen.to_pylist(), identities, objects_in(rows), evidence_of(odds), strict=True
             )
         ]
-        # The table's labels include people's corrections.
-        labels = {
-            topic: decided(undecided) if wording().topic(topic).steps else [name or NONE for name in inputs[topic]]
-            for topic, undecided in odds.items()
-        }
+        labels = {topic: _labels(inputs, topic, undecided) for topic, undecided in odds.items()}
         shifted = {topic: adjusted(odds[topic], classes) for topic, classes in self.adjustments.items()}
         questions = []
         for at, photo in enumerate(photos):
@@ -105,6 +107,11 @@ class LabelQuestions:
             for _ in range(self.wordings):
                 questions += self._about(photo, at, inputs, own_odds, labels, chance)
         return pa.Table.from_pylist(photos, PHOTO), pa.Table.from_pylist(questions, QUESTION)
+
+    def _columns(self, schema: pa.Schema) -> list[str]:
+        own = ["uri", "content_hash", "file_size", "main_object", "main_colour"]
+        people = [_annotation_marker(topic) for topic in (*RATINGS, *corrected_labels(schema))]
+        return sorted({*own, *people, *columns_read(self.pipeline)})
 
     def _about(
         self,
@@ -116,7 +123,8 @@ class LabelQuestions:
         chance: random.Random,
     ) -> Iterator[dict[str, Any]]:
         def certain(topic: str) -> bool:
-            return f'"{topic}":' in (inputs["model_said"][at] or "")
+            marker = _annotation_marker(topic)
+            return marker in inputs.rows.column_names and inputs.rows[marker][at].is_valid
 
         def candidates(topic: str) -> dict[str, float]:
             found = confidences_in(odds[topic], at)

@@ -1,15 +1,26 @@
 """Running heads over stored columns, for every row that an older head produced."""
 
+import logging
+from dataclasses import replace
+
 import pyarrow as pa
 
-from ...catalog.annotations.overlay import MODEL_SAID, enforce, overlay
-from ...catalog.annotations.record import Record
-from ...catalog.config import remember, withdrawn_columns
+from ...catalog.annotations.columns import under_corrections
+from ...catalog.annotations.overlay import enforce
+from ...catalog.config import (
+    configured_models,
+    configured_pipeline,
+    drop_withdrawn_columns,
+    remember,
+    withdrawn_columns,
+)
 from ...catalog.runs.run import Run
 from ...catalog.table.table import Table
-from ...stages.engine import run_heads
 from ...stages.pipeline import Pipeline
-from ...stages.step import Step
+from ...stages.schema import CorrectionColumns
+from ...stages.step import Step, run_heads
+
+log = logging.getLogger(__name__)
 
 
 def _stale(heads: list[Step], schema: pa.Schema) -> str:
@@ -26,33 +37,52 @@ def count_stale_heads(table: Table, heads: list[Step]) -> int:
 def _run_stale(run: Run, heads: list[Step]) -> None:
     """The heads must need the same stages."""
     table = run.table
-    heads, said = [head for head in heads if count_stale_heads(table, [head])], Record(table).latest()
-    people = ["content_hash", MODEL_SAID] if said else []
+    heads = [head for head in heads if count_stale_heads(table, [head])]
+    if not heads:
+        return
+    inputs = {name for head in heads for name in head.reads}
+    for label in (field.name for head in heads for field in head.columns if not pa.types.is_nested(field.type)):
+        inputs |= {label, CorrectionColumns.of(label).corrected_at}
+    run.will_write()
+    table.recompute(
+        _stale(heads, table.latest().schema),
+        sorted(inputs),
+        lambda stored: pa.table(under_corrections(run_heads(heads, stored), stored)),
+    )
 
-    def compute(batch: pa.RecordBatch) -> pa.Table:
-        fresh = run_heads(heads, batch)
-        rows = pa.table(fresh | {name: batch[name] for name in people})
-        return overlay(rows, said, fresh).drop_columns("content_hash") if said else rows
 
-    if heads:
-        run.will_write()
-        inputs = sorted({*people, *(name for head in heads for name in head.reads)})
-        table.recompute(_stale(heads, table.latest().schema), inputs, compute)
+def _relabel(run: Run, pipeline: Pipeline) -> None:
+    whole = pipeline.whole
+    run.table.add_columns(whole.schema)
+    if stale := count_stale_heads(run.table, whole.heads):
+        for needs in dict.fromkeys(_needs(head) for head in whole.heads):
+            _run_stale(run, [head for head in whole.heads if _needs(head) == needs])
+        run.summary.relabeled += stale
 
 
 def adopt(run: Run, pipeline: Pipeline, previous: Pipeline) -> None:
     """Makes `pipeline` the table's own, and brings every row's heads up to it, whichever source the row is from."""
-    table, whole = run.table, pipeline.whole
     if pipeline.fingerprints != previous.fingerprints:
         run.will_write()
-        remember(table, pipeline, previous)
+        remember(run.table, pipeline, previous)
         run.summary.columns_removed = withdrawn_columns(pipeline, previous)
-    table.add_columns(whole.schema)
-    if stale := count_stale_heads(table, whole.heads):
-        for needs in dict.fromkeys(_needs(head) for head in whole.heads):
-            _run_stale(run, [head for head in whole.heads if _needs(head) == needs])
-        run.summary.relabeled += stale
-    enforce(table)
+    _relabel(run, pipeline)
+    catch_up(run, pipeline)
+
+
+def catch_up(run: Run, pipeline: Pipeline) -> None:
+    """Applies what others have chosen or annotated while this run wrote rows with `pipeline`. Call it after the last.
+
+    A job that makes its choice later still will find those rows itself.
+    """
+    while configured_models(run.table) != pipeline.fingerprints:
+        chosen = replace(configured_pipeline(run.table), added=pipeline.added)
+        for stage, _ in sorted(pipeline.fingerprints.items() - chosen.fingerprints.items()):
+            log.warning("Another job has since made a different choice for '%s', which now holds.", stage)
+        drop_withdrawn_columns(run.table, chosen, pipeline)
+        _relabel(run, chosen)
+        pipeline = chosen
+    enforce(run.table)
 
 
 def _needs(head: Step) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ class Reviewed:
 
 def review(table: Table, file: str | None = None, calibrate: bool = True) -> Reviewed:
     """Without a file it only reports, and calibrates on what the gallery has recorded."""
-    table.latest()
+    table.require()
     previous = configured_pipeline(table).whole
     corrections = read_corrections(table, file) if file else []
     with running(table, "correct") as run:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from ... import defaults
 from ...archive.sources.listing import Source
 from ...archive.sources.shards import ShardIndex
-from ...catalog.annotations.overlay import enforce
 from ...catalog.config import configured_pipeline, withdrawn_columns
 from ...catalog.runs.run import Run, running
 from ...catalog.runs.summary import MostPhotosFailedError, Summary
@@ -23,7 +22,7 @@ from ...cluster.sizing import Pools
 from ...errors import UsageError
 from ...models.runtime.choice import Device, Precision, check_options
 from ...stages.pipeline import Location, Locations, Pipeline, as_list
-from ..relabel.adopt import adopt, count_stale_heads
+from ..relabel.adopt import adopt, catch_up, count_stale_heads
 from .backlog import Backlog
 from .placement import Placement
 from .plan import Planner
@@ -84,7 +83,7 @@ def score(
         twins.close()
         committer.amend(planner.amendments)
         committer.mark_missing(settle_moves(run, row_index, planner.gone(row_index)))
-        enforce(target)
+        catch_up(run, pipeline)
         compact(target)
         refresh_index(target)
         if run.summary.mostly_failed:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import pyarrow.compute as pc
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
@@ -57,6 +58,9 @@ def gallery(finder: Finder, ask: Callable[[bytes, str], Awaitable[Answered]] | N
             raise Refusal(404, f"{uri} could not be scored, so there is nothing to show.")
         return row
 
+    def is_listed(uri: str) -> bool:
+        return finder.read(lambda snapshot: pc.index(snapshot.column("uri"), uri).as_py() >= 0)
+
     @router.get("/")
     async def page() -> Response:
         return await static("index.html")
@@ -84,7 +88,7 @@ def gallery(finder: Finder, ask: Callable[[bytes, str], Awaitable[Answered]] | N
         """The page adds the content hash to the address, so a browser may keep the answer."""
         row = scored_row(uri)
         try:
-            jpeg = thumbnails.thumbnail(row) if size == "thumbnail" else thumbnails.jpeg(row, PREVIEW_SIDE)
+            jpeg = thumbnails.thumbnail(row, is_listed) if size == "thumbnail" else thumbnails.jpeg(row, PREVIEW_SIDE)
         except PhotoError as error:
             raise Refusal(404, f"The photo cannot be shown: {error}.") from error
         return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})

@@ -15,7 +15,7 @@ from ...stages.schema import label_columns
 from ...stages.stage import matrix
 
 _SCORES = ("aesthetic", "quality")
-_TILE = ("uri", "content_hash", "width", "height", "aesthetic", "quality", "model_said")
+_TILE = ("uri", "content_hash", "width", "height", "aesthetic", "quality", "aesthetic_rating")
 _ORDERS = {
     "best": ("aesthetic", False),
     "worst": ("aesthetic", True),

@@ -1,5 +1,4 @@
 import csv
-import json
 import shutil
 
 import numpy as np
@@ -35,10 +34,13 @@ def test_a_correction_wins_and_survives_relabeling_rollback_and_a_move(scored, p
     rate(scored, cat, 9.5)
 
     def holds(name="001.jpg"):
+        """Returns the model's own values."""
         row = rows(table)[name]
-        assert (row["subject"], row["subject_confidence"], row["aesthetic"]) == ("still life", 1, 9.5)
-        assert photoray.Finder(scored).top(1, where="subject = 'still life'")["uri"][0].as_py().endswith(name)
-        return json.loads(row["model_said"])
+        assert (row["subject"], row["subject_confidence"], row["aesthetic_rating"]) == ("still life", 1, 9.5)
+        where = "subject = 'still life' AND subject_corrected_at IS NOT NULL AND aesthetic_rating > 9"
+        assert photoray.Finder(scored).top(1, where=where)["uri"][0].as_py().endswith(name)
+        by_model = row["subject_predicted"], row["subject_predicted_confidence"], row["aesthetic"]
+        return dict(zip(original, by_model, strict=True))
 
     original = {name: before[name] for name in ("subject", "subject_confidence", "aesthetic")}
     assert holds() == original
@@ -52,7 +54,23 @@ def test_a_correction_wins_and_survives_relabeling_rollback_and_a_move(scored, p
 
     correct(scored, [Correction(str(photos / "moved.jpg"), column, "model") for column in ("subject", "aesthetic")])
     after = rows(table)["moved.jpg"]
-    assert {name: after[name] for name in original} == original and after["model_said"] is None
+    assert {name: after[name] for name in original} == original
+    assert (after["aesthetic_rating"], after["subject_predicted"], after["subject_corrected_at"]) == (None,) * 3
+
+
+def test_a_new_vocabulary_changes_the_prediction_under_a_correction(scored, photos, table, tmp_path):
+    cat, vocabulary = str(photos / "001.jpg"), tmp_path / "pets.yaml"
+    vocabulary.write_text("pet: {classes: {cat: a cat, fish: a fish}, threshold: 0.01}")
+    photoray.relabel(table, vocabulary=vocabulary)
+    correct(scored, [Correction(cat, "pet", "fish")])
+    vocabulary.write_text("pet: {classes: {kitten: a cat, fish: a fish}, threshold: 0.01}")
+    photoray.relabel(table, vocabulary=vocabulary)
+    assert (rows(table)["001.jpg"]["pet"], rows(table)["001.jpg"]["pet_predicted"]) == ("fish", "kitten")
+    assert "pet_predicted" not in photoray.Finder(scored).read(lambda snapshot: snapshot.labels)
+    photoray.relabel(table, vocabulary="shipped")
+    assert not [name for name in rows(table)["001.jpg"] if "pet" in name]
+    photoray.relabel(table, vocabulary=vocabulary)
+    assert rows(table)["001.jpg"]["pet"] == "fish"
 
 
 def test_a_correction_follows_the_bytes_and_is_erased_with_the_last_copy(scored, photos, table):
@@ -60,10 +78,10 @@ def test_a_correction_follows_the_bytes_and_is_erased_with_the_last_copy(scored,
     cat = (photos / "001.jpg").read_bytes()
     shutil.copy(photos / "002.jpg", photos / "001.jpg")
     photoray.score(photos, table)
-    assert rows(table)["001.jpg"]["model_said"] is None
+    assert rows(table)["001.jpg"]["aesthetic_rating"] is None
     (photos / "back.jpg").write_bytes(cat)
     photoray.score(photos, table)
-    assert rows(table)["back.jpg"]["aesthetic"] == 9.5
+    assert rows(table)["back.jpg"]["aesthetic_rating"] == 9.5
     maintenance.forget(scored, [str(photos / "back.jpg")])
     assert own_ratings(scored) == {}
 
@@ -105,12 +123,14 @@ def test_of_an_export_only_the_edited_cells_count(scored, table, tmp_path):
     lines = [line | {"rating": ""} for line in sorted(lines, key=lambda line: line["uri"])]
     lines[0] |= {"genre": "underwater", "rating": "2"}
     lines[1] |= {"subject": "", "aesthetic": "1"}
+    lines[2] |= {"quality_rating": "7"}
     with out.open("w") as file:
         writer = csv.DictWriter(file, lines[0])
         writer.writeheader()
         writer.writerows(lines)
     run = command("correct", out, "--table", table)
-    assert "Recorded 2 corrections." in run.stdout and "1 cleared" in run.stderr and "1 scores" in run.stderr
+    assert "Recorded 3 corrections." in run.stdout and "1 cleared" in run.stderr and "1 scores" in run.stderr
+    assert (rows(table)["000.jpg"]["aesthetic_rating"], rows(table)["002.jpg"]["quality_rating"]) == (2, 7)
 
 
 def test_an_older_export_undoes_no_correction_made_since(scored, photos, table, tmp_path):
@@ -122,7 +142,16 @@ def test_an_older_export_undoes_no_correction_made_since(scored, photos, table, 
     assert review(scored, by_model).recorded == 0
     with pytest.raises(PhotorayError, match="has been changed since"):
         review(scored, corrected)
-    assert (rows(table)["001.jpg"]["subject"], rows(table)["001.jpg"]["aesthetic"]) == ("portrait", 1)
+    assert (rows(table)["001.jpg"]["subject"], rows(table)["001.jpg"]["aesthetic_rating"]) == ("portrait", 1)
+
+
+def test_an_older_export_undoes_no_rating_given_since(scored, photos, tmp_path):
+    rate(scored, str(photos / "001.jpg"), 3)
+    export(scored, out := str(tmp_path / "rated.csv"))
+    assert review(scored, out).recorded == 0
+    rate(scored, str(photos / "001.jpg"), 8)
+    with pytest.raises(PhotorayError, match="has been changed since"):
+        review(scored, out)
 
 
 def test_every_wrong_line_is_named(scored, tmp_path):

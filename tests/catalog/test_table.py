@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -47,6 +48,44 @@ def test_recomputing_never_overwrites_a_fresher_row(store):
     assert values(store, "double") == {"a": 100, "b": 4, "c": None}
 
 
+def test_recomputing_outlasts_a_conflict_on_every_fragment(store, monkeypatch):
+    monkeypatch.setenv("PHOTORAY_OUTAGE_SECONDS", "0")
+    monkeypatch.setattr("random.uniform", lambda *_: 0)
+    for number in range(40):
+        store.upsert(pa.table({"uri": [str(number)], "value": [number], "double": [-1]}))
+    calls = []
+
+    def double(batch):
+        calls.append(uri := batch["uri"][0].as_py())
+        if calls.count(uri) == 1 and int(uri) % 4 == 0:
+            Table(store.uri).update(pa.table({"uri": [uri], "double": [-2]}))
+        return pa.table({"double": pa.compute.multiply(batch["value"], 2)})
+
+    assert store.recompute("`double` < 0", ["uri", "value"], double) == 40
+    assert len(calls) == 50 and values(store, "double") == {str(number): 2 * number for number in range(40)}
+
+
+def test_settings_change_entry_by_entry_beside_other_writers(store):
+    def choose(number):
+        Table(store.uri).update_settings("stages", {f"stage.{number}": {"columns": [number]}}, expected={})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(choose, range(4)))
+    store.update_settings("stages", {"stage.0": None})
+    assert store.settings() == {"stages": {f"stage.{number}": {"columns": [number]} for number in (1, 2, 3)}}
+    with pytest.raises(PhotorayError, match="different choice for 'stage"):
+        store.update_settings("stages", {"stage.1": "mine"}, expected={})
+
+
+def test_an_old_version_that_was_the_latest_a_moment_ago_is_not_pruned(store):
+    store.upsert(pa.table({"uri": ["a"], "value": [1]}))
+    in_use = store.latest().version
+    time.sleep(1.5)
+    store.upsert(pa.table({"uri": ["a"], "value": [2]}))
+    history.compact(store, grace=timedelta(seconds=1.4))
+    assert store.latest().versions()[0]["version"] == in_use
+
+
 @pytest.mark.slow
 def test_a_year_of_runs_leaves_few_fragments_versions_and_files(store, table):
     for night in range(365):
@@ -71,6 +110,6 @@ def test_other_peoples_folders_and_tables_are_left_alone(tmp_path, photos):
 
 
 def test_a_newer_format_is_refused(store):
-    store.latest().update_schema_metadata({"photoray.format": "2"})
+    store.latest().update_schema_metadata({"photoray.format": "3"})
     with pytest.raises(PhotorayError, match="newer photoray"):
         store.latest()

@@ -152,7 +152,7 @@ def test_searching_rating_correcting_and_asking_by_keyboard(page, site):
     page.keyboard.press("ArrowRight")
     expect(page.locator("#photo-name")).to_have_text(second)
     page.keyboard.type("2")
-    expect(page.locator("#scores")).to_contain_text("the model gave")
+    expect(page.locator("#scores")).to_contain_text("you gave 2")
     assert sorted(own_ratings(Table(str(table))).values()) == [2, 10]
 
     page.keyboard.type("lf")

@@ -41,6 +41,11 @@ def jpeg(number):
     return encoded(picture(number), quality=90)
 
 
+def with_comment(jpeg, text=b"holiday"):
+    """The same pixels with other metadata."""
+    return jpeg[:2] + b"\xff\xfe" + (len(text) + 2).to_bytes(2) + text + jpeg[2:]
+
+
 def fill(folder, count, start=0):
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(start, start + count):

@@ -108,8 +108,8 @@ def row_count(table):
 
 
 def rows(table):
-    """By file name. No URI may occur twice."""
-    stored = Table(str(table)).latest().to_table().to_pylist()
+    """By file name. No URI may occur twice. When a row was written is left out."""
+    stored = Table(str(table)).latest().to_table().drop_columns("changed_at").to_pylist()
     by_name = {row["uri"].rpartition("/")[2]: row for row in stored}
     assert len(by_name) == len(stored)
     return by_name

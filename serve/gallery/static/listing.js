@@ -48,7 +48,7 @@ function photosHeading(parameters, total) {
 }
 
 async function* photoPages(parameters, signal) {
-  const seen = new Set(); // a rating moves its photo in the order, and so perhaps onto a later page
+  const seen = new Set(); // a job may add photos meanwhile, which moves others onto a later page
   for (let skip = 0; ; skip += PAGE) {
     const { photos, total } = await get("photos", [...parameters, ["skip", skip], ["count", PAGE]], signal);
     if (!skip) begin(photosHeading(parameters, total), photos.length ? "" : "No photo matches.");

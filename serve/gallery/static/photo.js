@@ -4,7 +4,7 @@ import { get, post, showPicture } from "./api.js";
 import { $, SCORES, fileName, h, histogram, notify, number, title } from "./dom.js";
 import { more } from "./listing.js";
 import { go, link, route } from "./route.js";
-import { clear, describe, makeTabStop, modelSaid, tile, tilesIn } from "./tiles.js";
+import { clear, describe, makeTabStop, tile, tilesIn } from "./tiles.js";
 
 const WITHDRAW = "model";
 let archive, controller, place; // place: the tile of the main list that was last open
@@ -120,16 +120,15 @@ function drawFrame(photo) {
 }
 
 function drawPanel(photo) {
-  const said = modelSaid(photo);
   const facts = [`${photo.width} × ${photo.height}`, photo.camera, photo.taken_at?.slice(0, 16).replace("T", " ")];
   $("photo-name").textContent = $("picture").alt = fileName(photo.uri);
   $("facts").textContent = facts.filter(Boolean).join(" · ");
   $("location").textContent = photo.uri;
-  $("scores").replaceChildren(...Object.keys(photo.ranks).map((name) => score(name, photo, said)));
-  drawRating("aesthetic" in said ? photo.aesthetic : null);
+  $("scores").replaceChildren(...Object.keys(photo.ranks).map((name) => score(name, photo)));
+  drawRating(photo.aesthetic_rating);
   const focused = $("labels").contains(document.activeElement) && document.activeElement.id;
   const columns = [...new Set([...Object.keys(archive.labels), ...Object.keys(archive.choices)])];
-  $("labels").replaceChildren(...columns.flatMap((column) => label(column, photo, said)));
+  $("labels").replaceChildren(...columns.flatMap((column) => label(column, photo)));
   if (focused) $(focused)?.focus();
 }
 
@@ -137,40 +136,40 @@ function drawRating(rating) {
   for (const button of $("rating").children) button.ariaPressed = Number(button.textContent) === Math.round(rating);
 }
 
-function score(name, photo, said) {
+function score(name, photo) {
   const [value, [rank, of]] = [photo[name], photo.ranks[name]];
-  const predicted = said[name] ?? value;
+  const rating = photo[`${name}_rating`];
   const spread = name === "aesthetic" ? photo.aesthetic_sd : null;
   const along = (point) => `${(100 * (Math.min(Math.max(point, 1), 10) - 1)) / 9}%`;
-  const remark = name in said ? `yours; the model gave ${predicted.toFixed(1)}` : "";
   const standing = rank <= of / 2 ? `top ${Math.ceil((100 * rank) / of)}%` : `bottom ${Math.ceil((100 * (of - rank + 1)) / of)}%`;
   return h(
     "section",
     { class: "measure" },
     h("h3", {}, SCORES[name], h("span", {}, `${standing} · no. ${number(rank)} of ${number(of)}`)),
-    h("p", {}, h("b", {}, value.toFixed(1)), ` ${remark}`, spread != null && ` ± ${spread.toFixed(1)}`),
+    h("p", {}, h("b", {}, value.toFixed(1)), spread != null && ` ± ${spread.toFixed(1)}`, rating != null && ` · you gave ${rating}`),
     h(
       "div",
       { class: "scale" },
       histogram(archive.histograms[name], () => false),
-      spread != null && h("u", { style: { left: along(predicted - spread), right: `calc(100% - ${along(predicted + spread)})` } }),
+      spread != null && h("u", { style: { left: along(value - spread), right: `calc(100% - ${along(value + spread)})` } }),
       h("b", { style: { left: along(value) } }),
     ),
   );
 }
 
-function label(column, photo, said) {
+function label(column, photo) {
   const [value, classes, id] = [photo[column], archive.choices[column], `label-${column}`];
   if (!classes) return value == null ? [] : [h("span", {}, title(column)), h("span", { class: "fixed" }, value), h("span")];
+  const isCorrected = photo[`${column}_corrected_at`] != null;
   const isFlag = classes.includes("true");
   const options = [
     ...(isFlag && value != null ? [] : [new Option("—", "none")]),
     ...classes.map((name) => new Option(isFlag ? { true: "yes", false: "no" }[name] : name, name)),
-    ...(column in said ? [new Option(`back to the model's: ${said[column] ?? "none"}`, WITHDRAW)] : []),
+    ...(isCorrected ? [new Option(`back to the model's: ${photo[`${column}_predicted`] ?? "none"}`, WITHDRAW)] : []),
   ];
   const select = h("select", { id, onchange: () => change(photo.uri, column, select.value) }, options);
   select.value = value ?? "none";
   const confidence = photo[`${column}_confidence`];
-  const source = column in said ? h("span", { class: "own" }, "yours") : h("span", {}, confidence && percent(confidence));
+  const source = isCorrected ? h("span", { class: "own" }, "yours") : h("span", {}, confidence && percent(confidence));
   return [h("label", { for: id }, title(column)), select, source];
 }

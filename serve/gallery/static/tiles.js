@@ -40,9 +40,6 @@ function loadMore() {
   }
 }
 
-/** What the model gave for the columns that a person has overruled. */
-export const modelSaid = (photo) => JSON.parse(photo.model_said ?? "{}");
-
 export function tile(photo, note) {
   const ratio = Math.min(Math.max(photo.width / photo.height, 0.5), 2.6);
   const element = h(
@@ -66,9 +63,9 @@ function open(event) {
 
 export function describe(element, photo) {
   const score = element.querySelector(".score");
-  const rated = "aesthetic" in modelSaid(photo);
+  const rated = photo.aesthetic_rating != null;
   element.photo = photo;
-  score.textContent = rated ? `★ ${photo.aesthetic}` : photo.aesthetic?.toFixed(1);
+  score.textContent = rated ? `★ ${photo.aesthetic_rating}` : photo.aesthetic?.toFixed(1);
   score.classList.toggle("own", rated);
 }
 
