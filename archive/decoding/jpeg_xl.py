@@ -62,12 +62,13 @@ def _read(
     decoder: libjxl.Decoder, info: libjxl.BasicInfo, colour: Cicp | bytes | None, side: int | None
 ) -> Image.Image:
     channels = info.num_color_channels + bool(info.alpha_bits)
-    samples = np.empty((info.ysize, info.xsize, channels), np.uint16 if colour else np.uint8)
+    is_deep = bool(colour) or info.bits_per_sample > 8  # libjxl would dither its way down to eight bits
+    samples = np.empty((info.ysize, info.xsize, channels), np.uint16 if is_deep else np.uint8)
     decoder.set_output(samples)
     decoder.read_until(libjxl.FULL_IMAGE)
     if colour == _LINEAR_SRGB and info.exponent_bits_per_sample and not (samples % 257).any():
         colour = Cicp(BT709, SRGB)  # an 8-bit picture divided by 255, and mislabelled in the same way
-    if colour:
+    if is_deep:
         return image_from_samples(samples, (0, 65535), colour, side)
     return Image.fromarray(samples[..., 0] if channels == 1 else samples)
 

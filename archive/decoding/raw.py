@@ -16,6 +16,7 @@ from .tiff import end_of, pages_of
 
 SMALLEST_PREVIEW = 600
 _ORIENTATIONS = {3: 3, 5: 8, 6: 6}  # from LibRaw's to EXIF's
+_TIFF_MAGIC = {b"II": b"II*\0", b"MM": b"MM\0*"}
 _LibRawError = rawpy.LibRawError  # pyright: ignore[reportPrivateImportUsage]
 
 
@@ -63,9 +64,9 @@ def _exif(raw: rawpy.RawPy, data: bytes, preview: Opened | None) -> Exif:  # pyr
     """Each field from the first place that has it: the file's own tags, its preview's, or LibRaw's reading."""
     canon = canon_directories(data)
     places = [parse_exif(canon[name]) for name in (CANON_MAIN, CANON_EXIF) if name in canon]
-    if data.startswith((b"II", b"MM")):
+    if magic := _TIFF_MAGIC.get(data[:2]):
         # Olympus and Panasonic change only the magic number of TIFF.
-        places.append(parse_exif((b"II*\0" if data.startswith(b"II") else b"MM\0*") + data[4:]))
+        places.append(parse_exif(data if data.startswith(magic) else magic + data[4:]))
     if preview:
         places.append(preview.exif)
     timed = next((place for place in places if place.taken_at), None)
@@ -76,6 +77,7 @@ def _exif(raw: rawpy.RawPy, data: bytes, preview: Opened | None) -> Exif:  # pyr
         timed,
         orientation=_ORIENTATIONS.get(raw.sizes.flip, 1),
         camera=next((place.camera for place in places if place.camera), None),
+        adobe_rgb=any(place.adobe_rgb for place in places),
     )
 
 

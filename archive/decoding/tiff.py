@@ -16,6 +16,7 @@ from .photo import check_pixels
 
 _Tag = ExifTags.Base
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_LEAF_DATA = 34310  # the tag in which these cameras name themselves
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 
 
@@ -28,6 +29,8 @@ def may_be_raw(data: bytes) -> bool:
     if not pages or _Tag.DNGVersion in pages[0].tags or any(page.photometric in _SENSOR_DATA for page in pages):
         return True
     first = pages[0]
+    if _LEAF_DATA in first.tags:
+        return True
     is_the_picture = (
         sum(first.databytecounts) > len(data) / 2
         and first.compression in tifffile.TIFF.DECOMPRESSORS

@@ -99,6 +99,10 @@ def deep_jxl(signal, bits):
     return imagecodecs.jpegxl_encode(whole(signal, bits), bitspersample=bits, effort=1)
 
 
+def test_a_lossless_deep_jpeg_xl_is_not_dithered():
+    assert difference(bytes(deep_jxl(RGB, 10)), RGB) == 0
+
+
 def bit_fields(signal):
     red, green, blue = np.moveaxis(whole(signal, 10).astype("<u4")[::-1], 2, 0)
     header = struct.pack("<8xIIiiHHI20x3I", 66, 40, *PICTURE.size, 1, 32, 3, 0x3FF, 0x3FF << 10, 0x3FF << 20)
@@ -256,6 +260,12 @@ def test_jpeg_xl_gives_its_capture_time_and_is_not_turned_by_exif(compressed):
 def test_raw_gives_its_capture_time(tag):
     raw = dng(PICTURE.resize((900, 600)), [(tag, "s", 0, "2021:03:04 05:06:07")])
     assert decode(raw, [VIEW]).facts.taken_at == TAKEN
+
+
+def test_raw_that_libraw_refuses_is_not_read_from_its_thumbnail():
+    raw = dng(PICTURE).replace(struct.pack("<HHII", 256, 4, 1, 1800), struct.pack("<HHII", 256, 4, 1, 2))
+    with pytest.raises(PhotoError, match="not supported"):
+        decode(raw, [VIEW])
 
 
 def test_jpeg_xl_is_held_to_the_pixel_limit_from_its_header(monkeypatch):
