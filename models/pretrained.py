@@ -32,7 +32,8 @@ def describe(kind: Literal["detector", "depth"], name: str) -> Model:
         size = inputs["size"] if isinstance(inputs["size"], dict) else {"shortest_edge": inputs["size"]}
         keeps_shape = kind == "detector" and "shortest_edge" in size
         side = size.get("shortest_edge") or size.get("height") or size["max_height"]
-        normalises, names = inputs.get("do_normalize", True), config.get("id2label", {})
+        normalises = inputs.get("do_normalize", True)
+        names = config.get("id2label", {})
         described = Pretrained(
             name=str(folder.resolve()) if Path(name).expanduser().is_dir() else name,
             digest=_digest(folder),

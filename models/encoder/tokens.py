@@ -1,4 +1,7 @@
-"""SigLIP 2's tokenizer. Loading its 256,000 pieces takes seconds, so each text looks up only those that it contains."""
+"""SigLIP 2's tokenizer: the BPE of `tokenizers`, given only the pieces that a text contains.
+
+Letting the library load all 256,000 pieces doubles the wait for a first search (benchmarks/tokenizer.py).
+"""
 
 import contextlib
 import html
