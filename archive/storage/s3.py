@@ -13,7 +13,6 @@ import boto3
 import botocore.session
 from boto3.exceptions import Boto3Error, S3UploadFailedError
 from botocore.config import Config
-from botocore.credentials import RefreshableCredentials
 from botocore.exceptions import (
     BotoCoreError,
     ClientError,
@@ -182,12 +181,6 @@ class S3Store(Store):
             _patiently(self._client.delete_object, Bucket=bucket, Key=key)
         except _FAULTS as error:
             raise PhotorayError(f"Cannot delete {uri}: {_reason(error)}.") from error
-
-    def has_expiring_keys(self) -> bool:
-        try:
-            return isinstance(self._session.get_credentials(), RefreshableCredentials)
-        except BotoCoreError as error:
-            raise PhotorayError(f"Cannot set up S3 access: {_reason(error)}") from error
 
     def lance_options(self) -> dict[str, str]:
         try:

@@ -84,7 +84,3 @@ class Store(ABC):
     def lance_options(self) -> dict[str, str]:
         """Storage options that give Lance the same access as this store."""
         return {}
-
-    def has_expiring_keys(self) -> bool:
-        """Whether `lance_options` must be asked again from time to time."""
-        return False

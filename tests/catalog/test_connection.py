@@ -6,8 +6,11 @@ import lance
 import pyarrow as pa
 import pytest
 
-from photoray import PhotorayError
+from photoray import PhotorayError, score
+from photoray.catalog.queries import rows
 from photoray.catalog.table.connection import Connection
+from photoray.catalog.table.table import Table
+from tables import made_up_rows
 
 
 @pytest.fixture
@@ -43,3 +46,23 @@ def test_failures_in_a_row_end_after_the_outage_limit(clock, failure):
     with pytest.raises(PhotorayError, match=failure):
         Connection("memory://table").retrying(fail)
     assert 120 < clock.now < 122
+
+
+def test_a_scan_that_breaks_off_goes_on_from_the_same_row(photos, table, monkeypatch):
+    score(photos, table)
+    stored = Table(str(table))
+    stored.upsert(made_up_rows(table, 100))
+    where, plain_scanner = "uri NOT LIKE '%1.jpg'", rows.scanner
+
+    def expiring(*arguments, **options):
+        def batches():
+            for number, batch in enumerate(plain_scanner(*arguments, **options, batch_size=16).to_batches()):
+                if number == 2:
+                    raise OSError("ExpiredToken")
+                yield batch
+
+        return SimpleNamespace(to_batches=batches)
+
+    monkeypatch.setattr(rows, "scanner", expiring)
+    found = pa.Table.from_batches(rows.matching(stored, ["uri", "status"], ["ok"], where))
+    assert found["uri"].to_pylist() == stored.latest().to_table(["uri"], filter=where)["uri"].to_pylist()

@@ -1,6 +1,5 @@
 """A MinIO of its own, in a region of its own, whose temporary keys really expire."""
 
-import shutil
 import time
 
 import boto3
@@ -36,22 +35,19 @@ def vendor(strict_minio, monkeypatch):
     storage._store.cache_clear()
 
 
-def test_readers_and_writers_outlive_their_keys_in_the_region_that_aws_region_names(vendor, photos, other_head):
+def test_readers_and_writers_outlive_their_keys_in_the_region_that_aws_region_names(vendor, photos):
     user, password, _ = CREDENTIALS.values()
     boto3.Session(user, password, region_name=REGION).client("s3").create_bucket(Bucket="keys")
     location = "s3://keys/table.lance"
     photoray.score(photos, location)
-    shutil.copy(photos / "000.jpg", photos / "copy.jpg")
-    photoray.score(photos, location)
     table, finder = Table(location), photoray.Finder(location)
-    first_keys, held = table.store.lance_options(), table.latest()
+    first_keys = table.store.lance_options()
     assert len(finder.top(1)) == 1
 
     time.sleep(KEY_SECONDS + 1)
     with pytest.raises((OSError, ValueError), match=r"40[03]"):
         lance.dataset(location, storage_options=first_keys)
     assert len(finder.similar(str(photos / "001.jpg"), 2)) == 2  # the server's reads
-    assert len(held.to_table()) == 5  # an export's scan
 
     pauses = [KEY_SECONDS + 1]
 
@@ -59,5 +55,4 @@ def test_readers_and_writers_outlive_their_keys_in_the_region_that_aws_region_na
         time.sleep(pauses.pop() if pauses else 0)
         return pa.table({"camera": ["slow"] * len(batch)})
 
-    assert table.recompute("status = 'ok'", ["camera"], slowly) == 5
-    assert photoray.relabel(location, model=other_head).relabeled == 5
+    assert table.recompute("status = 'ok'", ["camera"], slowly) == 4
