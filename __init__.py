@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from .catalog.search.finder import Finder
     from .catalog.updates.relocation import move, retire
     from .errors import PhotorayError
-    from .pipelines.score.job import relabel, score
+    from .pipelines.relabel.job import relabel
+    from .pipelines.score.job import score
     from .stages.scorer import Result, Scorer
     from .stages.stage import Stage
 
@@ -47,7 +48,7 @@ _HOMES = {
     "View": ".archive.decoding.photo",
     "duplicates": ".catalog.duplicates.groups",
     "move": ".catalog.updates.relocation",
-    "relabel": ".pipelines.score.job",
+    "relabel": ".pipelines.relabel.job",
     "retire": ".catalog.updates.relocation",
     "score": ".pipelines.score.job",
     "search": ".catalog.search.api",

@@ -25,8 +25,8 @@ from photoray.catalog.table.table import Table
 from photoray.catalog.table.vector_index import refresh_index
 from photoray.models.encoder.checkpoint import WIDTH
 from photoray.models.encoder.text import embed_texts
-from photoray.stages.score_stages import VECTORS
-from photoray.stages.stage import matrix
+from photoray.stages.columns import matrix
+from photoray.stages.scores.encoder import VECTORS
 
 TABLE = SCRATCH / "finding.lance"
 CONDITIONS = ("", "aesthetic > 6", "subject = 'animal' AND quality > 8")

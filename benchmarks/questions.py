@@ -13,7 +13,7 @@ from photoray.catalog.table.table import Table
 from photoray.cli.evaluation import print_findings
 from photoray.models.hub import QUESTION_READER
 from photoray.pipelines.questions.job import Switches, build_questions
-from photoray.stages.pipeline import load_model
+from photoray.stages.stored_models import load_model
 from photoray.training.evaluation.answers import evaluate_answers
 from photoray.training.loop.destination import Destination
 from photoray.training.loop.runner import Runner

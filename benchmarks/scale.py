@@ -26,10 +26,12 @@ from photoray.catalog.updates.commit import Committer
 from photoray.catalog.updates.row_index import RowIndex
 from photoray.models.model import Model, shipped
 from photoray.pipelines.score.plan import Planner
-from photoray.stages.loader import Task
-from photoray.stages.pipeline import Pipeline, save_model
+from photoray.stages import presets
+from photoray.stages.config import Config
+from photoray.stages.stored_models import save_model
+from photoray.stages.task import Task
 
-PIPELINE = Pipeline()
+PIPELINE = presets.scoring(Config())
 
 
 def fresh(name: str) -> Path:

@@ -17,7 +17,7 @@ from photoray import Scorer
 from photoray.catalog.table.table import Table
 from photoray.models.encoder.checkpoint import checkpoint_folder
 from photoray.models.runtime.choice import choose_runtime
-from photoray.stages.stage import matrix
+from photoray.stages.columns import matrix
 
 OURS = {"photoray": "none", "photoray-ray": "local"}
 CHECKED = 16  # photos whose embeddings are compared with `--precision full`

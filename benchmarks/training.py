@@ -19,10 +19,10 @@ from sklearn.linear_model import RidgeCV
 from photoray import score
 from photoray.archive.sources.listing import Source
 from photoray.catalog.table.table import Table
+from photoray.models.cards import Network
 from photoray.models.metrics import srcc
-from photoray.models.model import Network
 from photoray.models.networks import build_network, preprocessing_of
-from photoray.stages.stage import matrix
+from photoray.stages.columns import matrix
 from photoray.training.heads.taste import predict, taste_recipe
 from photoray.training.networks.recipes import load_recipe
 from photoray.training.ratings.encoded import VECTOR_NAMES, encode_ratings, pipeline_for

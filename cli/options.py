@@ -25,6 +25,10 @@ Models = Annotated[
 Vocabulary = Annotated[
     str | None, option("vocabulary", "A YAML file of label sets, or 'shipped'. The table remembers it.")
 ]
+Stages = Annotated[
+    list[str] | None,
+    option("stage", "A stage of your own: FILE.py:Class, module:Class, NAME=classifier:MODEL or NAME=embedding:MODEL."),
+]
 Precision = Annotated[Literal["auto", "full"], option("precision", "'full' is fp32 with a full decode.")]
 Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], option("device", "Where the models run.")]
 Cluster = Annotated[

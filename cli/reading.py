@@ -1,6 +1,7 @@
 """The commands that describe the table or hand its results on."""
 
 import math
+import shlex
 from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -24,7 +25,8 @@ def open_and_warn(location: str) -> "Table":
 
     table = Table(location)
     if stale := stale_rows(table):
-        note(f"Warning: {plural(max(stale.values()), 'row')} came from an earlier model. See `photoray status`.")
+        rows = plural(max(stale.values()), "row")
+        note(f"Warning: {rows} came from an earlier model, or lack a stage's results. See `photoray status`.")
     return table
 
 
@@ -51,8 +53,15 @@ def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None
         print_table(["Percentile", *map(str, state.percentiles["aesthetic"])], rows)
     custom = [f"{stage} {model}" for stage, model in state.models.items() if model != "shipped"]
     say(f"\nModels: {', '.join(custom) + '; the rest ' if custom else ''}shipped")
-    stale = ", ".join(f"{stage} {count:,}" for stage, count in state.stale.items())
-    say(f"Stale: {stale}. `score` or `label` on their sources redoes them." if stale else "Stale: nothing")
+    stale = ", ".join(f"{stage} {count:,}" for stage, count in state.stale.items() if stage not in state.stages)
+    for stage, given in state.stages.items():
+        if missing := state.stale.get(stage):
+            how = f"--stage {shlex.quote(given)}" if given else "that stage"
+            say(f"Your stage {stage} is missing or stale for {plural(missing, 'photo')}. Run again with {how}.")
+        else:
+            say(f"Your stage {stage} is up to date.")
+    if stale or not state.stale:
+        say(f"Stale: {stale}. `score` or `label` on their sources redoes them." if stale else "Stale: nothing")
     for stage, count in state.unmaintained.items():
         say(
             f"No model of the table fills the columns of {stage}, which are empty for {plural(count, 'photo')}. "

@@ -9,7 +9,7 @@ import typer
 
 from .. import defaults
 from ..errors import UsageError
-from .options import AsJson, Cluster, Device, DryRun, Models, Precision, TableOption, Vocabulary, option
+from .options import AsJson, Cluster, Device, DryRun, Models, Precision, Stages, TableOption, Vocabulary, option
 from .output import plural, print_json, progress, say, short
 from .startup import without_pandas
 
@@ -29,12 +29,13 @@ def score(
     table: TableOption = defaults.TABLE,
     model: Models = None,
     vocabulary: Vocabulary = None,
+    stage: Stages = None,
     detector: Annotated[str | None, option("detector", "For label: a transformers model's name or folder.")] = None,
     depth: Annotated[
         str | None, option("depth", "For label: a depth model, which finds foregrounds; or 'none'.")
     ] = None,
     pool: Annotated[
-        list[str] | None, option("pool", "For label: STAGE=ACTORS[:GPU SHARE], such as objects=2:0.5.")
+        list[str] | None, option("pool", "A stage's own actors: STAGE=ACTORS[:GPU SHARE], such as objects=2:0.5.")
     ] = None,
     precision: Precision = "auto",
     device: Device = "auto",
@@ -51,8 +52,8 @@ def score(
     from ..models.runtime.loading import preload_encoder
 
     labelling = context.info_name == "label"
-    if not labelling and (detector or depth or pool):
-        raise UsageError("--detector, --depth and --pool are for `photoray label`.")
+    if not labelling and (detector or depth):
+        raise UsageError("--detector and --depth are for `photoray label`.")
     pools = dict(map(_pool, pool or []))
     # Only a new table is sure to have work for the model.
     is_new, is_here = "://" not in table and not os.path.exists(table), chosen_cluster(cluster) in (None, NONE)
@@ -73,6 +74,7 @@ def score(
                 table,
                 model=model,
                 vocabulary=vocabulary,
+                stages=stage,
                 label=labelling,
                 detector=detector,
                 depth=depth,
@@ -112,13 +114,14 @@ def relabel(
     table: TableOption = defaults.TABLE,
     model: Models = None,
     vocabulary: Vocabulary = None,
+    stage: Stages = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Apply a new head or vocabulary to the stored vectors, reading no photo."""
-    from ..pipelines.score import job
+    """Apply a new head, vocabulary or stage to the stored columns, reading no photo."""
+    from ..pipelines.relabel import job
 
-    _report(job.relabel(table, model=model, vocabulary=vocabulary, dry_run=dry_run), table, as_json)
+    _report(job.relabel(table, model=model, vocabulary=vocabulary, stages=stage, dry_run=dry_run), table, as_json)
 
 
 @commands.command()
@@ -193,7 +196,7 @@ def _report_run(summary: "Summary") -> None:
         [
             (summary.scored, "labelled" if summary.command == "label" else "scored"),
             (summary.reused, "recognised by content"),
-            (summary.relabeled, "relabeled"),
+            (summary.relabeled, "relabelled"),
             (summary.amended, "updated"),
             (summary.moved, "moved"),
             (summary.missing, "missing"),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import defaults
-from .options import Cluster, Device, Precision, option, table_if_any
+from .options import Cluster, Device, Precision, Stages, option, table_if_any
 from .output import note, print_table, say, short
 
 commands = typer.Typer()
@@ -24,6 +24,7 @@ def serve(
     vocabulary: Annotated[
         str | None, option("vocabulary", "A YAML file of label sets, or 'shipped', in place of the table's.")
     ] = None,
+    stage: Stages = None,
     host: Annotated[str, option("host", "Any but loopback needs PHOTORAY_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, option("port", "The port to listen on.", min=1, max=65535)] = 8000,
     allow: Annotated[
@@ -44,6 +45,7 @@ def serve(
         table=table,
         model=tuple(model or ()),
         vocabulary=vocabulary,
+        stage=tuple(stage or ()),
         precision=precision,
         device=device,
         label=label,

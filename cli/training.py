@@ -91,7 +91,8 @@ def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
     say(f"\nYour model is {'better' if verdict.is_better else 'no better'} than the shipped one ({interval}).")
     if verdict.ratings < ENOUGH:
         say(f"{verdict.ratings} ratings are too few to trust these figures. About 300 work well.")
-    say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of test pairs with a spoiled copy.")
+    if verdict.prefers_undamaged is not None:
+        say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of test pairs with a spoiled copy.")
     command = shlex.join(["photoray", "relabel", "--model", out, *(["--table", table] if table else [])])
     say(f"\nSaved in {out}. {'Next' if verdict.is_better else 'To use it all the same'}: {command}")
 
@@ -104,6 +105,9 @@ def rated(
     ratings: Annotated[str | None, option("ratings", f"{RATINGS_HELP} By default, those given in --table.")] = None,
     photos: Annotated[str | None, option("photos", PHOTOS_HELP)] = None,
     table: Vectors = None,
+    embedding: Annotated[
+        str | None, option("embedding", "A column of --table, from an embedding stage, to learn from.")
+    ] = None,
     scale: Scale = None,
     rating_column: RatingColumn = None,
     group: Group = None,
@@ -126,17 +130,21 @@ def rated(
         raise UsageError("Recipes train aesthetics and saliency networks only.")
     if not recipe and (saliency or backbone or from_scratch or epochs):
         raise UsageError("--saliency, --backbone, --from-scratch and --epochs need a --recipe.")
+    if embedding and (recipe or not table):
+        raise UsageError("--embedding names a column of --table, and goes with no --recipe.")
     stored = _table(table)
     if not (place := photos or stored) or (not ratings and (photos or recipe)):
         raise UsageError("Give --ratings with --photos or --table, or for heads a --table in which people have rated.")
     file = ratings_file(ratings, place, scale, rating_column, group, splits) if ratings else None
     destination = _destination(out, resume, overwrite)
     if not (recipe and file):
+        from ..training.heads.own_embedding import EmbeddingColumn
         from ..training.heads.taste import ratings_in, train_taste
         from ..training.ratings.ratings import read_ratings
 
+        column = EmbeddingColumn(stored, embedding) if stored and embedding else None
         given = read_ratings(file) if file else ratings_in(cast("Table", stored), kind)
-        _report_taste(train_taste(kind, given, stored, destination), out, table)
+        _report_taste(train_taste(kind, given, stored, destination, column), out, table)
         return
     from ..training.networks import networks
     from ..training.networks.recipes import Changes, load_recipe

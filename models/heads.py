@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .cards import HeadCard, LabelSetCard
 from .labels.odds import Odds
 from .model import Model
 
@@ -22,14 +23,14 @@ def bounded(scores: np.ndarray) -> np.ndarray:
     return inner + beyond / (1 + np.abs(beyond) / _KNEE)
 
 
-def linear(model: Model, output: str, vectors: Vectors) -> np.ndarray:
+def linear(model: Model[HeadCard], output: str, vectors: Vectors) -> np.ndarray:
     weights = model.weights[f"{output}.weight"]
     # einsum, unlike BLAS, sums each row the same way whatever the batch size.
     parts = (np.einsum("nd,d->n", vectors[name], w) for name, w in zip(model.card.inputs, weights, strict=True))
     return sum(parts, start=model.weights[f"{output}.bias"].astype(np.float64))
 
 
-def _penalty(model: Model, vectors: Vectors) -> np.ndarray | float:
+def _penalty(model: Model[HeadCard], vectors: Vectors) -> np.ndarray | float:
     if "faults.amount" not in model.weights:
         return 0
     detectors = zip(*(model.weights[f"faults.{part}"] for part in ("weight", "bias", "amount")), strict=True)
@@ -38,7 +39,7 @@ def _penalty(model: Model, vectors: Vectors) -> np.ndarray | float:
     )
 
 
-def mean_and_spread(model: Model, vectors: Vectors) -> tuple[np.ndarray, np.ndarray | None]:
+def mean_and_spread(model: Model[HeadCard], vectors: Vectors) -> tuple[np.ndarray, np.ndarray | None]:
     """On the 1–10 scale. A model taught only means has no spread."""
     mean = bounded(linear(model, "mean", vectors) - _penalty(model, vectors))
     if "spread.weight" not in model.weights:
@@ -46,7 +47,7 @@ def mean_and_spread(model: Model, vectors: Vectors) -> tuple[np.ndarray, np.ndar
     return mean, np.clip(linear(model, "spread", vectors), 0, (HIGHEST - LOWEST) / 2)
 
 
-def classify(model: Model, embeddings: np.ndarray) -> Odds:
+def classify(model: Model[LabelSetCard], embeddings: np.ndarray) -> Odds:
     """A class scores as its best prompt. The prompts after the last class's describe what belongs to no class."""
     prompts = np.rint(model.weights["prompts"].astype(np.float32) * _LEVELS)
     similarity = prompts @ np.rint(embeddings * _LEVELS).T

@@ -3,104 +3,43 @@
 import functools
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 import safetensors.numpy
 import xxhash
-from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 
 from ..errors import PhotorayError
-from .encoder.checkpoint import REPOSITORY, SIDE
+from .cards import CARDS, Card
+from .encoder.checkpoint import REPOSITORY
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 FORMAT = 1
 CARD_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
-Design = Literal["saliency", "two-stream", "omori", "nima"]
-VqaDesign = Literal["lxmert", "visualbert", "uniter"]
-
-
-class Network(BaseModel, frozen=True):
-    """A whole network and its preprocessing: squash to `side` pixels, then normalise each channel."""
-
-    design: Design
-    backbone: str
-    side: int
-    mean: tuple[float, float, float]
-    std: tuple[float, float, float]
-    spread: bool = True  # False if it was taught only means
-    levels: int = 0  # how many different votes NIMA tells apart
-
-
-class LabelClass(BaseModel, frozen=True):
-    name: str
-    threshold: float
-    prompts: int  # how many rows of the prompt embeddings are this class's
-
-
-class Pretrained(BaseModel, frozen=True):
-    """A transformers model that stays where it is, and its preprocessing."""
-
-    name: str  # a repository or a folder
-    digest: str
-    side: int
-    stretch: float  # how much longer than `side` an oblong photo's long side is made
-    mean: tuple[float, float, float]
-    std: tuple[float, float, float]
-    labels: tuple[str, ...]
-
-
-class Answering(BaseModel, frozen=True):
-    """A network that answers questions."""
-
-    design: VqaDesign
-    config: dict[str, Any]  # of its transformers backbone
-    reader: str  # the frozen sentence model
-    reader_width: int
-    sees_labels: bool
-    topics: tuple[str, ...]
-    answers: dict[str, str]  # the words for each `TOPIC/CLASS`, in the order of the logits
-
-
-class Card(BaseModel, frozen=True):
-    format: int = FORMAT
-    kind: Literal["saliency", "aesthetics", "quality", "labels", "network", "detector", "depth", "answerer"]
-    encoder: str | None = REPOSITORY
-    inputs: tuple[str, ...] = ()  # the stored vectors that a head reads, in order
-    scale: tuple[float, float] | None = None  # of the original ratings; outputs are always 1–10
-    network: Network | None = None
-    pretrained: Pretrained | None = None
-    answering: Answering | None = None
-    column: str | None = None  # of a label set
-    classes: tuple[LabelClass, ...] = ()
-    provenance: dict[str, Any] = {}
+Kind = TypeVar("Kind", bound=Card, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    card: Card
+class Model(Generic[Kind]):
+    card: Kind
     weights: dict[str, np.ndarray]
 
-    @property
-    def side(self) -> int:
-        """Of the square pixels that a pixel model takes."""
-        whole = self.card.network or self.card.pretrained
-        return whole.side if whole else SIDE
-
-    @property
-    def sizes(self) -> tuple[tuple[int, int], ...]:
-        """Every width and height that it takes."""
-        side, stretch = self.side, self.card.pretrained.stretch if self.card.pretrained else 1
-        long = round(side * stretch / 32) * 32
-        return ((side, side),) if stretch == 1 else ((side, side), (long, side), (side, long))
+    def with_card(self, **changes: Any) -> Self:
+        return replace(self, card=replace(self.card, **changes))
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes with anything that affects results, and so not with provenance."""
-        settings = self.card.model_dump(exclude={"provenance", "format"}, exclude_defaults=True)
+        settings = _settings(self.card) | {"kind": self.card.kind}
+        del settings["provenance"]
+        if self.card.encoder != REPOSITORY:
+            settings["encoder"] = self.card.encoder
         digest = xxhash.xxh3_64(json.dumps(settings, sort_keys=True).encode())
         for name in sorted(self.weights):
             digest.update(name.encode() + self.weights[name].tobytes())
@@ -109,18 +48,34 @@ class Model:
     def files(self) -> dict[str, bytes]:
         """The card comes last: a folder that has one is complete."""
         weights = {name: np.require(array, requirements="C") for name, array in self.weights.items()}
-        card = {"format": FORMAT, "encoder": self.card.encoder} | self.card.model_dump(exclude_none=True)
+        stored = {name: value for name, value in asdict(self.card).items() if value is not None}
+        card = {"format": FORMAT, "encoder": self.card.encoder} | stored
         return {WEIGHTS_FILE: safetensors.numpy.save(weights), CARD_FILE: json.dumps(card, indent=2).encode() + b"\n"}
 
 
-def read_model(name: str, read: Callable[[str], bytes]) -> Model:
+def _settings(value: Any) -> Any:
+    """As JSON, less the fields that have their defaults, so that adding a field changes no fingerprint."""
+    if is_dataclass(value):
+        changed = (field.name for field in fields(value) if getattr(value, field.name) != field.default)
+        return {name: _settings(getattr(value, name)) for name in changed}
+    return list(map(_settings, value)) if isinstance(value, tuple) else value
+
+
+@functools.cache
+def _validator(kind: str) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter  # only here, so that the engine also runs where torch's own needs are all there is
+
+    return TypeAdapter(CARDS[kind])
+
+
+def read_model(name: str, read: Callable[[str], bytes]) -> Model[Any]:
     """`read` gives the bytes of a file in the model's folder."""
     try:
-        fields = json.loads(read(CARD_FILE))
-        if fields["format"] > FORMAT:
+        stored = json.loads(read(CARD_FILE))
+        if stored["format"] > FORMAT:
             raise PhotorayError(f"The model {name} was saved by a newer photoray. Upgrade to use it.")
-        model = Model(Card(**fields), safetensors.numpy.load(read(WEIGHTS_FILE)))
-    except (ValidationError, SafetensorError, ValueError, KeyError, TypeError) as error:
+        model = Model(_validator(stored["kind"]).validate_python(stored), safetensors.numpy.load(read(WEIGHTS_FILE)))
+    except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise PhotorayError(f"The model {name} is damaged: {str(error).splitlines()[0]}") from error
     if model.card.encoder not in (None, REPOSITORY):
         raise PhotorayError(f"The model {name} needs the encoder {model.card.encoder}; photoray has {REPOSITORY}.")
@@ -130,5 +85,5 @@ def read_model(name: str, read: Callable[[str], bytes]) -> Model:
 
 
 @functools.cache
-def shipped(name: str) -> Model:
+def shipped(name: str) -> Model[Any]:
     return read_model(name, lambda file: (SHIPPED_FOLDER / name / file).read_bytes())

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..errors import PhotorayError, UsageError
+from .cards import Network
 from .encoder.checkpoint import SALIENCY_SIDE
 from .heads import HIGHEST, LOWEST
 from .hub import REVISIONS
-from .model import Network
 
 SPAN = HIGHEST - LOWEST
 # For each family: the first layer of the exit flow, and the convolutions that read the joined streams.

@@ -2,14 +2,16 @@
 
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import xxhash
 
 from ..errors import PhotorayError
+from .cards import Channels, Pretrained, PretrainedCard
 from .hub import hub_folder
-from .model import Card, Model, Pretrained
+from .model import Model
 
 _NEEDS = ("config.json", "preprocessor_config.json", "*.safetensors")
 _ARCHITECTURES = {"detector": "ForObjectDetection", "depth": "ForDepthEstimation"}
@@ -23,7 +25,12 @@ def _digest(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def describe(kind: Literal["detector", "depth"], name: str) -> Model:
+def _channels(values: Sequence[float]) -> Channels:
+    red, green, blue = map(float, values)
+    return red, green, blue
+
+
+def describe(kind: Literal["detector", "depth"], name: str) -> Model[PretrainedCard]:
     folder = hub_folder(name, _NEEDS)
     try:
         config, inputs = (json.loads((folder / file).read_bytes()) for file in _NEEDS[:2])
@@ -38,14 +45,14 @@ def describe(kind: Literal["detector", "depth"], name: str) -> Model:
             name=str(folder.resolve()) if Path(name).expanduser().is_dir() else name,
             digest=_digest(folder),
             side=math.ceil(side / 32) * 32 if keeps_shape else side,
-            stretch=_USUAL_ASPECT if keeps_shape else 1,
-            mean=inputs["image_mean"] if normalises else (0, 0, 0),
-            std=inputs["image_std"] if normalises else (1, 1, 1),
+            stretch=_USUAL_ASPECT if keeps_shape else 1.0,
+            mean=_channels(inputs["image_mean"] if normalises else (0, 0, 0)),
+            std=_channels(inputs["image_std"] if normalises else (1, 1, 1)),
             labels=tuple(names[index] for index in sorted(names, key=int)),
         )
     except (ValueError, KeyError, TypeError, IndexError) as error:
         raise PhotorayError(f"Cannot read the settings of {name}: {error!r}") from error
-    return Model(Card(kind=kind, encoder=None, pretrained=described), {})
+    return Model(PretrainedCard(kind=kind, pretrained=described), {})
 
 
 def weights_folder(described: Pretrained) -> Path:

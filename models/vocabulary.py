@@ -9,7 +9,8 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from ..errors import PhotorayError
-from .model import Card, LabelClass, Model
+from .cards import LabelClass, LabelSetCard
+from .model import Model
 
 SHIPPED_VOCABULARY = Path(__file__).with_name("vocabulary.yaml")
 MAX_PROMPTS = 5000
@@ -81,7 +82,7 @@ def recipe_of(labels: LabelSet) -> dict[str, Any]:
     return {"vocabulary": labels.model_dump()}
 
 
-def build_labeler(column: str, labels: LabelSet) -> Model:
+def build_label_set(column: str, labels: LabelSet) -> Model[LabelSetCard]:
     from .encoder.text import embed_texts, logit_scale
 
     groups = labels.texts()
@@ -89,6 +90,6 @@ def build_labeler(column: str, labels: LabelSet) -> Model:
         LabelClass(name=name, threshold=label.threshold or labels.threshold, prompts=len(group))
         for (name, label), group in zip(labels.classes.items(), groups, strict=False)
     )
-    card = Card(kind="labels", inputs=("embedding",), column=column, classes=classes, provenance=recipe_of(labels))
+    card = LabelSetCard(inputs=("embedding",), column=column, classes=classes, provenance=recipe_of(labels))
     prompts = embed_texts([text for group in groups for text in group]).astype(np.float16)
     return Model(card, {"prompts": prompts, "sharpness": np.array([logit_scale()], np.float32)})

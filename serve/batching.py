@@ -5,8 +5,8 @@ import contextlib
 import queue
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from ..models.runtime.choice import Runtime
-from ..stages.loader import Loaded
+from ..models.runtime.runtime import Runtime
+from ..stages.blocks import Loaded
 from ..stages.scorer import Result, Scorer
 
 _Waiting = tuple[Loaded, Future[Result]]

@@ -7,8 +7,9 @@ import pyarrow as pa
 from fastapi import APIRouter, Depends, Query, Response
 from starlette.concurrency import run_in_threadpool
 
-from ..catalog.config import configured_pipeline
+from ..catalog.config import load_config
 from ..catalog.search.finder import LONGEST_TEXT, Finder
+from ..stages import presets
 from ..stages.schema import visible_columns
 from .inference import Score, WithEmbedding, reply
 from .schemas import Photo, Photos
@@ -26,7 +27,7 @@ def browsing_routes(finder: Finder, score: Score, uris: AllowedUris) -> APIRoute
 
     @functools.lru_cache(maxsize=1)
     def version_for(table_settings: str) -> str:
-        return version_of(configured_pipeline(finder.table))
+        return version_of(presets.stored(load_config(finder.table)))
 
     def versions(rows: pa.Table) -> dict[str, str]:
         runtimes = sorted(rows["runtime"].drop_null().unique().to_pylist())

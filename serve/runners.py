@@ -6,8 +6,8 @@ from ..archive.storage import canonical
 from ..catalog.table.table import Table
 from ..cluster.session import LOCAL, NONE, chosen_cluster
 from ..errors import UsageError
-from ..models.runtime.choice import gpu_count
-from ..stages.pipeline import SHIPPED
+from ..models.runtime.machine import usable_gpus
+from ..stages.stored_models import SHIPPED
 from .access import is_loopback
 from .addresses import url_of
 from .settings import Settings, Tokens
@@ -29,7 +29,7 @@ def serve(settings: Settings, host: str, port: int, cluster: str | None, announc
     if settings.table:
         Table(settings.table).latest()  # a wrong table is reported before any model loads
     settings = _with_absolute_paths(settings)
-    cluster = choose_cluster(cluster, gpu_count(settings.device))
+    cluster = choose_cluster(cluster, usable_gpus(settings.device))
     where = url_of(host, port) if cluster in (NONE, LOCAL) else f"{url_of(host, port)} on the cluster's head"
     if cluster == NONE:
         from .in_process import serve_in_process

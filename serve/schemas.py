@@ -8,7 +8,9 @@ import pyarrow as pa
 from pydantic import BaseModel, Field, create_model
 
 from ..catalog.asking.asker import Candidate
-from ..stages.pipeline import Pipeline, widest_pipeline
+from ..stages import presets
+from ..stages.config import Config
+from ..stages.pipeline import Pipeline
 from ..stages.schema import visible_columns
 from .problems import Problem
 from .submissions import Uri
@@ -35,7 +37,7 @@ class Versioned(BaseModel):
 
 
 class _Open(BaseModel, extra="allow"):
-    """Your own vocabularies add columns."""
+    """Your own vocabularies and stages add columns."""
 
 
 class _Found(BaseModel):
@@ -70,10 +72,10 @@ def _record(name: str, pipeline: Pipeline, *bases: type[BaseModel]) -> Any:
     return create_model(name, __base__=(*bases, _Open), **fields)
 
 
-Scored = _record("Scored", Pipeline(), Versioned)
-Labelled = _record("Labelled", widest_pipeline(), Versioned)
-Photo = _record("Photo", widest_pipeline(), Versioned)
-Row = _record("Row", widest_pipeline(), _Found)
+Scored = _record("Scored", presets.scoring(Config()), Versioned)
+Labelled = _record("Labelled", presets.widest(), Versioned)
+Photo = _record("Photo", presets.widest(), Versioned)
+Row = _record("Row", presets.widest(), _Found)
 
 
 class Photos(Versioned):

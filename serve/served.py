@@ -13,13 +13,18 @@ from PIL import Image
 from .. import defaults
 from ..archive.storage import canonical, store_for
 from ..catalog.asking.asker import Asker, load_answerer
-from ..catalog.config import configured_pipeline
+from ..catalog.config import load_config
 from ..catalog.table.table import Table
 from ..errors import PhotorayError
+from ..models.cards import AnswererCard
 from ..models.model import CARD_FILE, WEIGHTS_FILE
-from ..models.runtime.choice import Runtime, choose_runtime
-from ..stages.pipeline import SHIPPED, Pipeline, load_model, widest_pipeline
+from ..models.runtime.choice import choose_runtime
+from ..models.runtime.runtime import Runtime
+from ..stages import presets
+from ..stages.config import Config
+from ..stages.pipeline import Pipeline
 from ..stages.scorer import Result, Scorer
+from ..stages.stored_models import SHIPPED, load_model
 from .batching import Batcher
 from .problems import log
 from .schemas import Answered
@@ -35,17 +40,21 @@ async def in_background(work: Callable[..., Value], *arguments: object) -> Value
 
 
 def version_of(pipeline: Pipeline, *more: str) -> str:
-    fingerprints = sorted(stage.fingerprint for stage in pipeline.stages)
+    fingerprints = sorted(step.fingerprint for step in pipeline.steps.values())
     return xxhash.xxh3_64_hexdigest(repr([*fingerprints, *more]).encode())[:12]
 
 
 def _answerers(settings: Settings) -> list[str]:
     """The chosen models that answer questions. Any other replaces a stage."""
-    return [location for location in settings.model if location != SHIPPED and load_model(location).card.answering]
+    return [
+        location
+        for location in settings.model
+        if location != SHIPPED and isinstance(load_model(location).card, AnswererCard)
+    ]
 
 
-def _table_pipeline(settings: Settings) -> Pipeline:
-    return configured_pipeline(Table(settings.table)) if settings.table else Pipeline()
+def _table_config(settings: Settings) -> Config:
+    return load_config(Table(settings.table)) if settings.table else Config()
 
 
 def _stamp(settings: Settings) -> object:
@@ -112,10 +121,19 @@ class Served(ABC):
 
 
 class ServedScorer(Served):
-    def pipeline(self) -> Pipeline:
+    def config(self) -> Config:
         others = _answerers(self.settings)
         models = [location for location in self.settings.model if location not in others]
-        return _table_pipeline(self.settings).choosing(models, self.settings.vocabulary)
+        return _table_config(self.settings).choosing(models, self.settings.vocabulary, self.settings.stages)
+
+    def pipeline(self) -> Pipeline:
+        config = self.config()
+        if (
+            self.settings.label and config.runnable_stages
+        ):  # those that read a label's columns answer on that route only
+            readers = presets.labelling(config).heads_outdated_by(presets.label_stage_names())
+            config = config.without_stages([head.name for head in readers])
+        return presets.scoring(config)
 
     def choose(self) -> tuple[str, Callable[[Runtime], Respond]]:
         pipeline, settings = self.pipeline(), self.settings
@@ -136,14 +154,14 @@ class ServedScorer(Served):
 
 class ServedLabeller(ServedScorer):
     def pipeline(self) -> Pipeline:
-        return super().pipeline().labelling()
+        return presets.labelling(self.config())
 
 
 class ServedAsker(Served):
     def choose(self) -> tuple[str, Callable[[Runtime], Respond]]:
         settings, chosen = self.settings, _answerers(self.settings)
         model = chosen[-1] if chosen else None
-        version = version_of(_table_pipeline(settings).labelling(), load_answerer(model)[0].fingerprint)
+        version = version_of(presets.asking(_table_config(settings)), load_answerer(model)[0].fingerprint)
 
         def load(runtime: Runtime) -> Respond:
             asker = Asker(model, settings.table, settings.precision, settings.device, settings.cores)
@@ -171,4 +189,4 @@ def heavy_models(settings: Settings) -> dict[str, type[Served]]:
 
 def memory_per_core(settings: Settings) -> float:
     """In bytes, when all the served models run on the same cores of a CPU."""
-    return Pipeline().memory_per_core + len(heavy_models(settings)) * widest_pipeline().memory_per_core
+    return presets.scoring(Config()).memory_per_core + len(heavy_models(settings)) * presets.widest().memory_per_core

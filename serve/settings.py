@@ -7,11 +7,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
-from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, PositiveFloat, PositiveInt, PrivateAttr, ValidationError
 
 from ..cluster.cores import usable_cores
 from ..errors import UsageError
-from ..models.runtime.choice import Device, Precision
+from ..models.runtime.runtime import Device, Precision
+from ..stages.custom import load_stages
+from ..stages.portable import Portable
 
 # What each Ray node needs when it starts. k8s/base/serve.env holds the same.
 NODE_ENVIRONMENT = {
@@ -54,6 +56,7 @@ class Settings(_Options, frozen=True):
     table: str | None = None
     model: tuple[str, ...] = ()
     vocabulary: str | None = None
+    stage: tuple[str, ...] = ()
     precision: Precision = "auto"
     device: Device = "auto"  # only "cuda" asks Ray for GPUs
     label: bool = False
@@ -65,6 +68,16 @@ class Settings(_Options, frozen=True):
     max_replicas_per_node: PositiveInt | None = None
     share_cores: bool = False  # one replica of each deployment takes turns on the same cores, as they do on a GPU
     wait_for_table: bool = True  # on Kubernetes the service may start before the first job has made it
+
+    _stages: Portable = PrivateAttr(Portable())
+
+    def model_post_init(self, _: object) -> None:
+        """The stages are loaded where the settings are made, and travel with them to replicas that lack their files."""
+        self._stages = Portable(load_stages(self.stage))
+
+    @property
+    def stages(self) -> Portable:
+        return self._stages
 
     def changed(self, **changes: object) -> Self:
         return self.model_copy(update=changes)

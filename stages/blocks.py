@@ -28,6 +28,12 @@ class Loaded:
     photo: Photo | None = None
     error: PhotoError | None = None
 
+    def pixels(self, view: View) -> np.ndarray:
+        """Height × width × 3, read-only."""
+        assert self.photo
+        width, height = view.size_for(self.photo.facts)
+        return np.frombuffer(self.photo.pixels[view], np.uint8).reshape(height, width, 3)
+
 
 def pixel_column(view: View) -> str:
     return "_".join([f"pixels_{view.side}", *(f"{width}x{height}" for width, height in view.oblongs)])

@@ -21,16 +21,17 @@ PIXEL_VERSION = 1
 class BuiltIn(Stage):
     thread_safe, may_fail = True, False
 
-    def signature(self) -> object:
-        """Tests pin each of these, so nothing else need be hashed, and a stored row outlives a tidier declaration."""
-        return self.version
+    def signature(self) -> str:
+        """Only the version counts, so that reordering a declaration redoes no table."""
+        return repr(self.version)
 
 
 class ModelStage(BuiltIn):
     """A pixel stage that runs a model."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.view = model, View(model.side, oblongs=model.sizes[1:])
+        square, *oblongs = model.card.sizes
+        self.model, self.view = model, View(square[0], oblongs=tuple(oblongs))
 
     def setup(self, device: Hardware) -> None:
         self.graph = load_graph(self.model, device.runtime, device.cores)

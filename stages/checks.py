@@ -1,21 +1,41 @@
 """Finding the mistakes in a stage's declaration before any photo is read."""
 
 import re
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
 from ..archive.decoding.photo import View
 from ..errors import UsageError
+from .blocks import DUE, RECORD
 from .columns import as_fields
+from .schema import CorrectionColumns
 from .stage import Stage
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _LARGEST_VIEW = 4096
+# Results and listings carry these beside a table's columns.
+_TAKEN = (DUE, *RECORD.names, "patches", "pixels", "similarity", "folder", "model_version", "precision")
+_TAKEN_PREFIXES = ("fingerprint_", "pixels_")
 
 
 def check_declaration(stage: Stage) -> None:
     if fault := _fault_in(stage):
         raise UsageError(f"The stage {stage.name} {fault}.")
+
+
+def check_names(own: Sequence[Stage], our_stages: Collection[str], our_columns: Collection[str]) -> None:
+    """`own` are the user's stages and label sets, whose names must leave ours, and those for corrections, free."""
+    columns = {stage.name: [field.name for field in as_fields(stage.columns)] for stage in own}
+    labels = [*our_columns, *(name for names in columns.values() for name in names)]
+    taken = {*our_columns, *_TAKEN, *(name for label in labels for name in CorrectionColumns.of(label).names)}
+    taken |= {f"{stage}_error" for stage in (*our_stages, *columns)}
+    for stage, names in columns.items():
+        clashes = [name for name in names if name in taken or name.startswith(_TAKEN_PREFIXES)]
+        if clashes or stage in (*our_stages, "saliency"):
+            raise UsageError(
+                f"photoray uses the name '{(clashes or [stage])[0]}' itself. Give it another name in {stage}."
+            )
 
 
 def _fault_in(stage: Stage) -> str | None:

@@ -15,12 +15,20 @@ from .stage import Stage
 from .step import fingerprint
 
 StageChoice = Stage | type[Stage] | str
+StageChoices = StageChoice | Sequence[StageChoice] | None
+_BY_NAME = re.compile(r"\s*([^=\s]+)\s*=\s*(classifier|embedding)\s*:\s*(.*\S)\s*", re.IGNORECASE)
+
+
+def needs_no_code(option: str) -> bool:
+    return bool(_BY_NAME.fullmatch(option))
 
 
 def load_stages(choices: Sequence[StageChoice]) -> list[Stage]:
-    stages = [_load(choice) for choice in ([choices] if isinstance(choices, str | Stage | type) else choices)]
-    for stage in stages:
+    stages = [_load(choice) for choice in choices]
+    for stage, choice in zip(stages, choices, strict=True):
         check_declaration(stage)
+        if isinstance(choice, str):
+            stage.option = stage.option or choice
     return stages
 
 
@@ -37,7 +45,7 @@ def _load(choice: object) -> Stage:
 
 
 def _named(text: str) -> object:
-    if found := re.fullmatch(r"\s*([^=\s]+)\s*=\s*(classifier|embedding)\s*:\s*(.*\S)\s*", text, re.IGNORECASE):
+    if found := _BY_NAME.fullmatch(text):
         from .named import Classifier, Embedding
 
         name, kind, model = found.groups()
@@ -64,7 +72,7 @@ def _run_file(path: Path) -> ModuleType:
         raise UsageError(f"There is no file {path}.")
     # A name of its own, so that a file called `text.py` or `signal.py` shadows nothing.
     source = path.read_bytes()
-    name = f"photoray_stage_{fingerprint((str(path.resolve()), source))}"
+    name = f"photoray_stage_{fingerprint(repr((path.resolve(), source)))}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path.resolve())

@@ -28,14 +28,14 @@ from .blocks import (
     to_block,
 )
 from .calling import ReadyStage
-from .chain import Chain
 from .columns import Batch, Columns, with_columns
+from .pipeline import Pipeline
 from .step import Step, run_heads
 
 Item = TypeVar("Item")
 
 
-def views_of(pipeline: Chain, precision: Precision) -> dict[str, View]:
+def views_of(pipeline: Pipeline, precision: Precision) -> dict[str, View]:
     """What each pixel stage needs to see."""
     views = {step.name: step.stage.view for step in pipeline.pixel_steps}
     return {name: replace(view, exact=precision == "full") for name, view in views.items() if view}
@@ -57,7 +57,7 @@ def join_alike(results: Iterable[pa.Table]) -> list[pa.Table]:
 class Engine:
     """Safe to call from several threads. Each stage is set up when the first photo needs it."""
 
-    def __init__(self, pipeline: Chain, precision: Precision, device: Device, cores: int) -> None:
+    def __init__(self, pipeline: Pipeline, precision: Precision, device: Device, cores: int) -> None:
         self.pipeline, self.runtime = pipeline, choose_runtime(precision, device)
         self._views, self._cores = views_of(pipeline, precision), cores
         self._ready: dict[str, ReadyStage] = {}
@@ -141,12 +141,3 @@ class Engine:
             result = take(block.select(columns), rows).combine_chunks()
             results.append(with_columns(result, **run_heads(self.pipeline.heads_fed_by(ran), result)))
         return results
-
-
-from .blocks import OWN_ROW as OWN_ROW  # noqa: E402
-
-
-def stack_pixels(items: Iterable[Loaded], view: View) -> np.ndarray:
-    photos = [item.photo for item in items if item.photo]
-    width, height = view.size_for(photos[0].facts)
-    return np.frombuffer(bytearray().join(p.pixels[view] for p in photos), np.uint8).reshape(-1, height, width, 3)

@@ -49,6 +49,7 @@ class NamedModel(Stage):
         elif "/" not in (model := model.removeprefix("hf-hub:")):
             model = f"timm/{model}"
         self.name, self.model, self.version = name, model, _digest(_folder_of(model))
+        self.option = f"{name}={'classifier' if self.classify else 'embedding'}:{model}"
         backbone = self._load()
         self.side, self.crop = backbone.preprocessing.side, backbone.preprocessing.crop
         # A view is the whole photo, so a model that wants the central square needs pixels to spare.

@@ -1,7 +1,7 @@
 """Scoring photos in the caller's own process."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,14 +13,17 @@ from ..cluster.cores import usable_cores
 from ..models.encoder.checkpoint import SALIENCY_SIDE
 from ..models.runtime.machine import usable_gpus
 from ..models.runtime.runtime import Device, Precision
+from . import presets
 from .blocks import OWN_ROW, Loaded
 from .columns import matrix
-from .custom import StageChoice
+from .config import Config
+from .custom import StageChoices
 from .engine import Engine, views_of
 from .loader import Loader
-from .pipeline import Location, Locations, Pipeline
+from .pipeline import Pipeline
 from .schema import is_bookkeeping
 from .scores.encoder import SALIENCY
+from .stored_models import Location, Locations
 from .task import PhotoInput, Task, task_for
 
 
@@ -60,12 +63,13 @@ class Scorer:
         label: bool = False,
         detector: Location | None = None,
         depth: Location | None = None,
-        stages: Sequence[StageChoice] = (),
+        stages: StageChoices = (),
     ) -> None:
         """`label`, or naming a detector or a depth model, adds the columns of `photoray label`."""
-        pipeline = model if isinstance(model, Pipeline) else Pipeline().choosing(model, vocabulary)
-        pipeline = pipeline.labelling(detector, depth) if label or detector or depth else pipeline
-        pipeline = pipeline.adding(stages)
+        if isinstance(model, Pipeline):
+            pipeline = model
+        else:
+            _, pipeline = presets.chosen(Config(), model, vocabulary, stages, label, detector, depth)
         cores = cores or usable_cores(0 if usable_gpus(device) else pipeline.memory_per_core)
         self._engine = Engine(pipeline, precision, device, cores)
         for step in (*pipeline.pixel_steps, *pipeline.heads):

@@ -30,6 +30,7 @@ class Stage:
     thread_safe = False  # True lets several batches run at once
     memory = 0.0  # bytes that it needs for each core
     may_fail = True  # a failure goes to the column NAME_error; if False, it ends the run
+    option: str | None = None  # what `--stage` was given for it, which `status` repeats
 
     def __init_subclass__(cls) -> None:
         if "name" not in cls.__dict__:
@@ -45,14 +46,8 @@ class Stage:
         """
         raise NotImplementedError("it has no __call__ method")
 
-    def signature(self) -> object:
+    def signature(self) -> str:
         """All that shapes the results. Rows stored under another signature are stale."""
         columns = [(field.name, str(field.type)) for field in as_fields(self.columns)]
         view = self.view and (self.view.side, self.view.oblongs)
-        return str(self.version), columns, view, list(self.inputs)
-
-
-from .columns import column as column  # noqa: E402
-from .columns import matrix as matrix  # noqa: E402
-
-Inputs = Batch
+        return repr((str(self.version), columns, view, list(self.inputs)))

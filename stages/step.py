@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,8 +13,8 @@ from .columns import Batch, Columns, as_fields, column, with_columns
 from .stage import Stage
 
 
-def fingerprint(value: object) -> str:
-    return xxhash.xxh3_64_hexdigest(repr(value).encode())[:12]
+def fingerprint(text: str) -> str:
+    return xxhash.xxh3_64_hexdigest(text.encode())[:12]
 
 
 class Step:
@@ -29,24 +28,8 @@ class Step:
             self.columns += (column(self.error_column, pa.string(), f"Why the {self.name} stage failed on this photo"),)
         self.column_names = [field.name for field in self.columns]
         self.reads = [*stage.inputs, *(need.fingerprint_column for need in needs)]
-        signature = stage.signature()
-        self.fingerprint = fingerprint((signature, *(need.fingerprint for need in needs)) if needs else signature)
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(self.stage.inputs)
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return tuple(self.stage.classes.get(self.name, ()))
-
-    @property
-    def odds(self) -> Any:
-        return getattr(self.stage, "odds", None)
-
-    @property
-    def cpu_only(self) -> bool:
-        return not self.stage.uses_gpu
+        parts = ", ".join([stage.signature(), *(repr(need.fingerprint) for need in needs)])
+        self.fingerprint = fingerprint(f"({parts})" if needs else parts)
 
     def current_in(self, schema: pa.Schema) -> str:
         """SQL for the rows that this very step has produced, in a table with `schema`."""

@@ -5,7 +5,8 @@ import pytest
 
 from photoray.archive.samples import copy_samples
 from photoray.models.vocabulary import parse_vocabulary
-from photoray.stages.pipeline import Pipeline, widest_pipeline
+from photoray.stages import presets
+from photoray.stages.config import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -16,8 +17,8 @@ def examples(page, language):
 
 
 def test_the_column_reference_follows_the_stages():
-    scored = Pipeline().schema
-    for fields in (scored, [field for field in widest_pipeline().schema if field.name not in scored.names]):
+    scored = presets.scoring(Config()).schema
+    for fields in (scored, [field for field in presets.widest().schema if field.name not in scored.names]):
         described = [f"| `{f.name}` | {f.metadata[b'description'].decode()} |" for f in fields if f.metadata]
         assert "\n".join(described) in (ROOT / "docs/table.md").read_text()
 

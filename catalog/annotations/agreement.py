@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...models import heads
-from ...models.model import Model
-from ...stages.pipeline import Pipeline
+from ...stages import presets
+from ...stages.columns import matrix
+from ...stages.config import Config
 from ...stages.schema import ANNOTATED_AS, CorrectionColumns, corrected_labels
-from ...stages.stage import matrix
+from ...stages.scores.heads import LabelSet
 from ..table.table import Table
-from .correcting import classes_of
 from .record import Value, picture_keys
 
 # People mostly report mistakes. Without labels that they confirmed too, every threshold would be driven to the top.
@@ -48,9 +48,9 @@ def _class_name(value: Value) -> str:
     return value if isinstance(value, str) else str(value).lower()
 
 
-def agreement(table: Table, pipeline: Pipeline) -> dict[str, Agreement]:
+def agreement(table: Table, config: Config) -> dict[str, Agreement]:
     corrected, report = corrected_labels(table.latest().schema), {}
-    for label in classes_of(pipeline):
+    for label in presets.stored(config).classes:
         if label not in corrected or not len(rows := _reviewed(table, label)):
             continue
         by_people, by_model = (list(map(_class_name, rows[side].to_pylist())) for side in ("people", "model"))
@@ -72,21 +72,21 @@ def _best_threshold(confidences: np.ndarray, right: np.ndarray, current: float) 
     return float(min(candidates[merits == merits.max()], key=lambda candidate: abs(candidate - current)))
 
 
-def calibrated(table: Table, pipeline: Pipeline) -> Pipeline:
-    """The pipeline with the thresholds of its CLIP label sets moved to where the corrections put them."""
-    corrected, custom = corrected_labels(table.latest().schema), dict(pipeline.custom)
-    for head in pipeline.heads:
-        if head.name not in corrected or not head.classes or head.inputs != ("embedding",):
+def calibrated(table: Table, config: Config) -> Config:
+    """With the thresholds of the label sets moved to where the corrections put them."""
+    corrected, models = corrected_labels(table.latest().schema), dict(config.models)
+    for head in presets.stored(config).heads:
+        if not isinstance(head.stage, LabelSet) or head.name not in corrected:
             continue
         if not len(rows := _reviewed(table, head.name, "embedding")):
             continue
-        model, people = pipeline.model(head.name), np.array(rows["people"].to_pylist(), object)
+        model, people = head.stage.model, np.array(rows["people"].to_pylist(), object)
         odds = heads.classify(model, matrix(rows["embedding"])).probabilities[:, :-1]
         classes = []
         for index, label in enumerate(model.card.classes):
             first = odds.argmax(1) == index
             threshold = _best_threshold(odds[first, index], people[first] == label.name, label.threshold)
-            classes.append(label.model_copy(update={"threshold": threshold}))
+            classes.append(replace(label, threshold=threshold))
         if tuple(classes) != model.card.classes:
-            custom[head.name] = Model(model.card.model_copy(update={"classes": tuple(classes)}), model.weights)
-    return replace(pipeline, custom=custom)
+            models[head.name] = model.with_card(classes=tuple(classes))
+    return replace(config, models=models)

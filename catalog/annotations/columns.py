@@ -81,3 +81,14 @@ def under_corrections(fresh: Mapping[str, pa.Array | pa.ChunkedArray], stored: p
                 written[kept] = pc.if_else(is_corrected, fresh[shown], None)
                 written[shown] = pc.if_else(is_corrected, stored[shown], fresh[shown])
     return written
+
+
+def as_predicted(stored: pa.Table | pa.RecordBatch) -> pa.Table:
+    """With the model's values in place of corrections. Heads read these, as they do when a photo is first scored."""
+    predicted = columns_of(stored)
+    for name in stored.column_names:
+        columns = CorrectionColumns.of(name.removesuffix("_confidence"))
+        if columns.predicted[name] in predicted:
+            is_corrected = stored[columns.corrected_at].is_valid()
+            predicted[name] = pc.if_else(is_corrected, stored[columns.predicted[name]], stored[name])
+    return pa.table(predicted)

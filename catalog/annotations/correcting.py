@@ -9,11 +9,9 @@ import pyarrow.compute as pc
 from ...archive.sheets import TRUTHS
 from ...errors import UsageError
 from ...models.heads import HIGHEST, LOWEST
-from ...models.labels.colour import COLOURS
-from ...stages.label_stages import FLAGS
-from ...stages.pipeline import Pipeline
+from ...stages import presets
 from ...stages.schema import ANNOTATED_AS, RATINGS
-from ..config import configured_pipeline
+from ..config import load_config
 from ..runs.lease import brief_lease
 from ..table.table import Table
 from .overlay import enforce
@@ -22,7 +20,6 @@ from .record import AnnotationLog, Entry, Value, picture_keys
 SCORES = tuple(RATINGS)
 SCORE_OF = {rating.name: score for score, rating in RATINGS.items()}  # a rating may go by either name
 WITHDRAW = "model"
-_FLAG_NAMES = [field.name for field in FLAGS]
 
 
 @dataclass(frozen=True)
@@ -34,17 +31,9 @@ class Correction:
     value: Value
 
 
-def classes_of(pipeline: Pipeline) -> dict[str, list[str]]:
-    classes = {head.name: list(head.classes) for head in pipeline.heads if head.classes}
-    if pipeline.with_labels and (detector := pipeline.custom["objects"].card.pretrained):
-        classes |= {"main_object": sorted(set(detector.labels) - {"N/A"}), "main_colour": list(COLOURS)}
-        classes |= {name: ["true", "false"] for name in _FLAG_NAMES}
-    return classes
-
-
 def choices(table: Table) -> dict[str, list[str]]:
     """The labels that can be corrected, and their classes."""
-    return classes_of(configured_pipeline(table).whole)
+    return presets.stored(load_config(table)).classes
 
 
 def _plain(text: str) -> str:
@@ -64,7 +53,7 @@ def understand(column: str, value: Value, classes: dict[str, list[str]]) -> Valu
         if not re.fullmatch(r"\d+(\.\d*)?", typed) or not LOWEST <= float(typed) <= HIGHEST:
             raise UsageError(f"A rating must be a number from 1 to 10, not {value!r}.")
         return float(typed)
-    allowed = TRUTHS if column in _FLAG_NAMES else {"none": None, "null": None} | named
+    allowed = TRUTHS if sorted(named) == ["false", "true"] else {"none": None, "null": None} | named
     if text not in allowed:
         raise UsageError(f"'{value}' is no class of {column}. Choose one of {', '.join(classes[column])}, or none.")
     return allowed[text]

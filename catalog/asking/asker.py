@@ -1,23 +1,29 @@
 """Answering a question about one photo."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ...cluster.cores import usable_cores
 from ...errors import UsageError
+from ...models.cards import AnswererCard, Answering, LabelSetCard
 from ...models.labels.objects import Found
-from ...models.model import Answering, Model, shipped
+from ...models.model import Model, shipped
 from ...models.questions.deciding import decide
 from ...models.questions.inputs import Features, Tokeniser, answer_key
 from ...models.questions.wording import MAIN_OBJECT, NONE, OBJECT_TOPICS, wording
-from ...models.runtime.choice import Device, Precision, Runtime
 from ...models.runtime.loading import load_graph
-from ...stages.pipeline import SHIPPED, Location, Pipeline, load_model
-from ...stages.scorer import PhotoInput, Scorer, task_for
-from ...stages.stage import Inputs
+from ...models.runtime.runtime import Device, Precision, Runtime
+from ...stages import presets
+from ...stages.columns import Batch
+from ...stages.config import Config
+from ...stages.labels.objects import object_names
+from ...stages.schema import ENCODER
+from ...stages.scorer import Scorer
+from ...stages.stored_models import SHIPPED, Location, load_model
+from ...stages.task import PhotoInput, task_for
 from .topics import decided, evidence_of, objects_in, picture_odds, stepped
 
 if TYPE_CHECKING:
@@ -43,9 +49,9 @@ class Answer:
     source: str | None = None  # "model", or "person" for a correction
 
 
-def load_answerer(location: Location | None) -> tuple[Model, Answering]:
+def load_answerer(location: Location | None) -> tuple[Model[AnswererCard], Answering]:
     model = shipped("answerer") if location in (None, SHIPPED) else load_model(location)
-    if not model.card.answering:
+    if not isinstance(model.card, AnswererCard):
         raise UsageError(f"The model {location} answers no questions. Give the --out of `photoray train vqa`.")
     return model, model.card.answering
 
@@ -63,17 +69,17 @@ class Asker:
     ) -> None:
         answerer, self._spec = load_answerer(model)
         self.version, self._positions = answerer.fingerprint, {key: at for at, key in enumerate(self._spec.answers)}
-        pipeline, self._people = self._open(os.fspath(table)) if table else (Pipeline(), None)
-        self._pipeline = replace(pipeline.labelling(), for_questions=True)
-        detector = self._pipeline.model("objects").card.pretrained
-        self._classes = [MAIN_OBJECT, *(detector.labels if detector else ())]
+        config, self._people = self._open(os.fspath(table)) if table else (Config(), None)
+        config = config.with_detector()
+        self._pipeline = presets.asking(config)
+        self._classes = [MAIN_OBJECT, *object_names(config.model("objects"))]
         self._scorer = Scorer(self._pipeline, None, precision, device, cores)
         self._graph = load_graph(answerer, Runtime("cpu", "fp32"), cores or usable_cores())
         self._tokenise = Tokeniser(self._spec.reader)
 
-    def _open(self, location: str) -> tuple[Pipeline, "AnnotationLookup"]:
+    def _open(self, location: str) -> tuple[Config, "AnnotationLookup"]:
         from ..annotations.lookup import AnnotationLookup
-        from ..config import configured_pipeline
+        from ..config import load_config
         from ..table.table import Table
 
         table = Table(location)
@@ -81,16 +87,17 @@ class Asker:
         # A label set with classes that the answerer has never met would only mislead it.
         usable = {
             name: model
-            for name, model in configured_pipeline(table).custom.items()
-            if not model.card.classes or any(answer_key(name, c.name) in self._positions for c in model.card.classes)
+            for name, model in load_config(table).models.items()
+            if not isinstance(model.card, LabelSetCard)
+            or any(answer_key(name, c.name) in self._positions for c in model.card.classes)
         }
-        return Pipeline(usable), AnnotationLookup(table)
+        return Config(usable), AnnotationLookup(table)
 
     def ask(self, photo: PhotoInput, question: str) -> Answer:
         if not 0 < len(question.strip()) <= LONGEST_QUESTION:
             raise UsageError(f"A question must have from 1 to {LONGEST_QUESTION} characters.")
         (rows,) = self._scorer.run([task_for(photo)], 1)
-        inputs = Inputs(rows)
+        inputs = Batch(rows)
         if error := inputs["error"][0] or inputs["objects_error"][0]:
             raise UsageError(f"Cannot use {inputs['uri'][0] or 'the photo'}: {error}.")
         said = self._people.about(rows) if self._people else {}
@@ -102,7 +109,9 @@ class Asker:
         named = objects[0] if has_main and wanted == [MAIN_OBJECT] else named
 
         shown = [named, *(found for found in objects if found is not named)] if named else objects
-        encoded = {name: inputs[name][0] for name in rows.column_names if name in self._pipeline.encoder.column_names}
+        encoded = {
+            name: inputs[name][0] for name in rows.column_names if name in self._pipeline.steps[ENCODER].column_names
+        }
         size, evidence = (inputs["width"][0], inputs["height"][0]), evidence_of(picture_odds(self._pipeline, inputs))[0]
         seen = Features.of(encoded, shown, size, evidence).inputs(0 if named else None, self._positions)
         logits = self._graph(self._tokenise([question]), *(values[None] for values in seen.values()))

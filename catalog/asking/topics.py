@@ -8,15 +8,21 @@ from ...models.labels.objects import Found, by_attention
 from ...models.labels.odds import Odds
 from ...models.questions.inputs import answer_key
 from ...models.questions.wording import NONE, wording
-from ...stages.label_stages import gaze_maps, photo_sizes
+from ...stages.builtin import Label
+from ...stages.columns import Batch
+from ...stages.labels.composition import gaze_maps
+from ...stages.labels.objects import photo_sizes
 from ...stages.pipeline import Pipeline
-from ...stages.stage import Inputs
 
 _SCORES = ("aesthetic", "quality")
 
 
+def labels_in(pipeline: Pipeline) -> list[Label]:
+    return [step.stage for step in pipeline.steps.values() if isinstance(step.stage, Label)]
+
+
 def columns_read(pipeline: Pipeline) -> list[str]:
-    return sorted({*_SCORES, *(name for head in pipeline.heads if head.odds for name in (head.name, *head.inputs))})
+    return sorted({*_SCORES, *(name for label in labels_in(pipeline) for name in (label.name, *label.inputs))})
 
 
 def stepped(topic: str, scores: np.ndarray, doubt: float) -> Odds:
@@ -26,8 +32,8 @@ def stepped(topic: str, scores: np.ndarray, doubt: float) -> Odds:
     return Odds(tuple(worded.answers), np.diff(below), np.zeros(len(worded.answers)))
 
 
-def picture_odds(pipeline: Pipeline, inputs: Inputs) -> dict[str, Odds]:
-    odds = {head.name: head.odds(inputs) for head in pipeline.heads if head.odds}
+def picture_odds(pipeline: Pipeline, inputs: Batch) -> dict[str, Odds]:
+    odds = {label.name: label.odds(inputs) for label in labels_in(pipeline)}
     return odds | {name: stepped(name, inputs[name], doubt=0.3) for name in _SCORES}
 
 
@@ -48,6 +54,6 @@ def evidence_of(odds: dict[str, Odds]) -> list[dict[str, float]]:
 
 def objects_in(rows: pa.Table) -> list[list[Found]]:
     """Each photo's sure objects, those that draw most gaze first."""
-    inputs = Inputs(rows)
+    inputs = Batch(rows)
     ranked = map(by_attention, inputs["objects"], gaze_maps(inputs), photo_sizes(inputs))
     return [[found for found, _ in objects] for objects in ranked]

@@ -11,7 +11,7 @@ import numpy as np
 from ...archive.threads import batched, map_ahead
 from ...cluster.cores import usable_cores
 from ...errors import PhotoError
-from ...stages.stage import matrix
+from ...stages.columns import matrix
 from ..search.snapshot import Snapshot
 from .links import at_one_time, likely_links
 from .neighbours import linked_sets

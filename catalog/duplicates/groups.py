@@ -9,7 +9,7 @@ from typing import Literal
 from ... import defaults
 from ...archive.threads import map_ahead
 from ...cluster.cores import usable_cores
-from ...stages.pipeline import Location
+from ...stages.stored_models import Location
 from ..search.snapshot import Snapshot
 from ..table.table import Table
 from .candidates import Candidates, Family

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ...archive.sources.names import is_raw
 from ...archive.threads import batched
 from ...models.encoder.checkpoint import WIDTH
-from ...stages.stage import matrix
+from ...stages.columns import matrix
 from ..search.snapshot import Snapshot
 from .neighbours import Pairs, linked_sets, neighbours, unit
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...archive.threads import map_ahead
 from ...errors import PhotoError
-from ...stages.stage import matrix
+from ...stages.columns import matrix
 from ..photos.thumbnails import THUMBNAIL_SIDE, Thumbnails, encode, heat_map
 from ..queries.status import histogram, percentiles, status
 from ..search.finder import Finder

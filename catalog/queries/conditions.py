@@ -8,7 +8,7 @@ import lance
 import pyarrow as pa
 
 from ...errors import UsageError
-from ...stages.pipeline import widest_pipeline
+from ...stages import presets
 from ...stages.schema import visible_columns
 from ..table.connection import plain_reason
 
@@ -36,7 +36,7 @@ def _explained(error: Exception, schema: pa.Schema) -> str:
     reason = plain_reason(error)
     if not (unknown := re.search(r'No field named "?(\w+)', reason)):
         return reason
-    if unknown[1] in widest_pipeline().schema.names:
+    if unknown[1] in presets.widest().schema.names:
         return f"the column {unknown[1]} comes from `photoray label`, which has not been run on this table."
     columns = ", ".join(visible_columns(schema))
     return f"there is no column {unknown[1]}. A text needs single quotes, and the columns are {columns}."

@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...models.cards import PretrainedCard
 from ...models.model import Model
-from ...stages.pipeline import SHIPPED
+from ...stages import presets
 from ...stages.schema import HAS_RESULTS
-from ..config import configured_pipeline
+from ...stages.stored_models import SHIPPED
+from ..config import load_config
 from ..runs.run import recent_summaries
 from ..table.history import restore_points
 from ..table.table import Table
@@ -30,15 +32,14 @@ def percentiles(scores: np.ndarray) -> dict[int, float]:
 
 
 def stale_rows(table: Table) -> dict[str, int]:
-    """For each stage, the readable photos whose results come from another model than the table's own."""
-    dataset, pipeline, conditions = table.latest(), configured_pipeline(table), {}
-    for stage in pipeline.whole.stages:
-        # Every scored photo is due for the stages of `score`, but only a labelled one for those of `label`.
-        optional = (
-            stage.fingerprint_column not in pipeline.schema.names and stage.fingerprint_column in dataset.schema.names
-        )
-        due = f"`{stage.fingerprint_column}` IS NOT NULL" if optional else HAS_RESULTS
-        conditions[stage.name] = f"status = 'ok' AND {due} AND NOT {stage.current_in(dataset.schema)}"
+    """For each stage, the readable photos that lack its results or have those of another model or version."""
+    dataset, config, conditions = table.latest(), load_config(table), {}
+    optional = presets.label_stage_names()
+    for step in presets.stored(config).steps.values():
+        # Every scored photo is due for a stage, except that only a labelled one is due for those of `label`.
+        is_optional = step.name in optional and step.fingerprint_column in dataset.schema.names
+        due = f"`{step.fingerprint_column}` IS NOT NULL" if is_optional else HAS_RESULTS
+        conditions[step.name] = f"status = 'ok' AND {due} AND NOT {step.current_in(dataset.schema)}"
     counts: Counter[str] = Counter()
     for batch in dataset.to_batches(conditions, batch_size=65536):
         counts.update({name: batch[name].true_count for name in conditions})
@@ -47,7 +48,7 @@ def stale_rows(table: Table) -> dict[str, int]:
 
 def unmaintained_stages(table: Table) -> dict[str, int]:
     """The stages that have columns but are not among the table's own, with the readable photos that each lacks."""
-    own = {stage.fingerprint_column for stage in configured_pipeline(table).whole.stages}
+    own = {step.fingerprint_column for step in presets.stored(load_config(table)).steps.values()}
     dataset = table.latest()
     return {
         name.removeprefix("fingerprint_"): dataset.count_rows(f"status = 'ok' AND `{name}` IS NULL")
@@ -69,6 +70,7 @@ class Status:
     histograms: dict[str, dict[float, int]]
     runtimes: dict[str, int]
     models: dict[str, str]  # by stage: "shipped", a published model's name, or a custom one's fingerprint
+    stages: dict[str, str | None]  # the user's own, each with what `--stage` was given
     stale: dict[str, int]
     unmaintained: dict[str, int]
     restore_points: list[str]
@@ -78,7 +80,7 @@ class Status:
 def _model_name(model: Model | None) -> str:
     if model is None:
         return SHIPPED
-    return model.card.pretrained.name if model.card.pretrained else model.fingerprint
+    return model.card.pretrained.name if isinstance(model.card, PretrainedCard) else model.fingerprint
 
 
 def status(table: Table) -> Status:
@@ -90,8 +92,9 @@ def status(table: Table) -> Status:
             tally.update({entry["values"]: entry["counts"] for entry in values.drop_null().value_counts().to_pylist()})
         for name, parts in scores.items():
             parts.append(batch[name].filter(pc.equal(batch["status"], "ok")))
-    pipeline, states, last = configured_pipeline(table).whole, tallies["status"], recent_summaries(table, 1)
+    config, states, last = load_config(table), tallies["status"], recent_summaries(table, 1)
     scored = {name: pa.chunked_array(parts, pa.float64()).drop_null().to_numpy() for name, parts in scores.items()}
+    own = {stage.name: stage.option for stage in config.stages}
     return Status(
         table=table.uri,
         rows=states.total(),
@@ -103,7 +106,8 @@ def status(table: Table) -> Status:
         percentiles={name: percentiles(values) for name, values in scored.items() if len(values)},
         histograms={name: histogram(values) for name, values in scored.items() if len(values)},
         runtimes=dict(tallies["runtime"].most_common()),
-        models={stage.name: _model_name(pipeline.custom.get(stage.name)) for stage in pipeline.stages},
+        models={name: _model_name(config.models.get(name)) for name in presets.stored(config).steps if name not in own},
+        stages=own,
         stale=stale_rows(table),
         unmaintained=unmaintained_stages(table),
         restore_points=list(restore_points(table)),

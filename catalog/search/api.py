@@ -9,12 +9,12 @@ import pyarrow as pa
 from ... import defaults
 from ...archive.storage import canonical
 from ...errors import NotInTableError, PhotorayError
-from ...stages.pipeline import Location
-from ..config import configured_pipeline
+from ...stages.stored_models import Location
+from ..config import load_config
 from .finder import Finder
 
 if TYPE_CHECKING:
-    from ...stages.scorer import PhotoInput
+    from ...stages.task import PhotoInput
 
 
 def search(text: str, table: Location = defaults.TABLE, *, count: int = 10, where: str | None = None) -> pa.Table:
@@ -30,9 +30,10 @@ def similar(
     if isinstance(photo, str | os.PathLike):
         with contextlib.suppress(NotInTableError):
             return finder.similar(canonical(os.fspath(photo)), count, where)
+    from ...stages import presets
     from ...stages.scorer import Scorer
 
-    with Scorer(configured_pipeline(finder.table).only_encoder()) as scorer:
+    with Scorer(presets.encoding(load_config(finder.table))) as scorer:
         [result] = scorer.score([photo])
     if result.error:
         raise PhotorayError(f"Cannot use {result.uri or 'the photo'}: {result.error}.")

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from ... import defaults
 from ...errors import UsageError
 from ...models.encoder.checkpoint import WIDTH
-from ...stages.pipeline import Location
+from ...stages.columns import matrix
 from ...stages.schema import visible_columns
-from ...stages.stage import matrix
+from ...stages.stored_models import Location
 from ..table.table import Table
 from ..table.vector_index import UNINDEXED_ROWS
 from .nearest import focus_for, nearest, times

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...stages.stage import matrix
+from ...stages.columns import matrix
 from ..queries.conditions import scanner
 from ..table.vector_index import roughly_nearest
 from .snapshot import ROW, Snapshot

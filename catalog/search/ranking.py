@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import UsageError
-from ...stages.stage import matrix
+from ...stages.columns import matrix
 from .snapshot import ROW, Snapshot
 
 FOLDER = "folder"

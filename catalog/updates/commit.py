@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from ... import defaults
 from ...archive.threads import batched
-from ...stages.engine import join_alike, with_columns
+from ...stages.columns import with_columns
+from ...stages.engine import join_alike
 from ...stages.pipeline import Pipeline
 from ..annotations.columns import annotation_fields
 from ..annotations.recognition import Recogniser
@@ -67,9 +68,9 @@ class Committer:
             summary.scored += len(results)
         else:
             summary.reused += len(results)
-        for stage in self._pipeline.pixel_stages:
+        for stage in self._pipeline.steps.values():
             if stage.error_column in results.column_names:
-                summary.stage_errors.update([stage.name] * (len(results) - results[stage.error_column].null_count))
+                summary.stage_errors += {stage.name: len(results) - results[stage.error_column].null_count}
         if "aesthetic" in results.column_names:
             scores = list(zip(results["aesthetic"].to_pylist(), results["uri"].to_pylist(), strict=True))
             summary.best = heapq.nlargest(_SHOWN, summary.best + scores)
@@ -88,8 +89,8 @@ class Committer:
         if annotations:
             table.add_columns(pa.schema(annotation_fields(annotations, table.latest().schema)))
         self._recogniser = self._recogniser.refreshed() if self._recogniser else Recogniser(table)
-        heads, started_at = self._pipeline.heads, self._summary.started_at
-        return Completer(self._row_index.take, heads, annotations, self._recogniser, started_at)
+        started_at = self._summary.started_at
+        return Completer(self._row_index.take, self._pipeline, annotations, self._recogniser, started_at)
 
     def _write(self, rows: pa.Table) -> None:
         table = self._run.table

@@ -1,6 +1,6 @@
 """From the columns that were computed for some photos, to their whole rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...stages.blocks import BASE_ROW, OWN_ROW
 from ...stages.columns import with_columns
-from ...stages.engine import BASE_ROW, OWN_ROW
+from ...stages.pipeline import Pipeline
 from ...stages.schema import ANNOTATED_AS
-from ...stages.step import Step, run_heads
-from ..annotations.columns import columns_of, under_corrections, with_annotations
+from ...stages.step import run_heads
+from ..annotations.columns import as_predicted, columns_of, under_corrections, with_annotations
 from ..annotations.recognition import Recogniser
 from ..annotations.record import Annotations
 
@@ -25,7 +26,7 @@ class Completer:
     """It only reads, and needs nothing but one version of the table and the annotations."""
 
     take: Take
-    heads: Sequence[Step]
+    pipeline: Pipeline
     annotations: Annotations
     recogniser: Recogniser
     started_at: datetime  # of the run
@@ -58,12 +59,8 @@ class Completer:
         """`stored` are rows of photos with the same bytes, which supply every column that was not computed."""
         computed = columns_of(results)
         # Some heads read both what has just been computed and what was stored, which no scoring actor has together.
-        due = [
-            head
-            for head in self.heads
-            if head.fingerprint_column not in computed and any(s.fingerprint_column in computed for s in head.needs)
-        ]
-        computed |= run_heads(due, with_columns(stored, **computed))
+        done = [step.name for step in self.pipeline.steps.values() if step.fingerprint_column in computed]
+        computed |= run_heads(self.pipeline.heads_outdated_by(done), with_columns(as_predicted(stored), **computed))
         return with_columns(stored, **under_corrections(computed, stored))
 
     def _annotated_as(self, rows: pa.Table) -> pa.Array:

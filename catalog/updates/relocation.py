@@ -12,7 +12,7 @@ from ...archive.sources.shards import ShardIndex, shard_of
 from ...archive.storage import canonical, is_local, store_for
 from ...archive.storage.local import path_of
 from ...errors import PhotorayError, UsageError
-from ...stages.pipeline import Location
+from ...stages.stored_models import Location
 from ..runs.run import Run, running
 from ..runs.summary import Summary
 from ..table.dataset import stamped

@@ -54,7 +54,7 @@ class RowIndex:
             ERROR: "error IS NOT NULL",
             SCORED: HAS_RESULTS,
         }
-        for index, stage in enumerate(pipeline.pixel_stages):
+        for index, stage in enumerate(pipeline.pixel_steps):
             conditions[_FIRST_STALE << index] = f"{HAS_RESULTS} AND NOT {stage.current_in(dataset.schema)}"
         columns = {name: name for name in ("uri", "source_version", "id")}
         for rows, batch in self.scan(columns | {f"flag{flag}": sql for flag, sql in conditions.items()}):

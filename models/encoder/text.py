@@ -13,8 +13,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ...errors import PhotorayError
-from ..runtime.choice import cpu_flags
 from ..runtime.cpu import BUILDING, core, ov
+from ..runtime.machine import cpu_flags
 from .checkpoint import WEIGHTS_FILE, WIDTH, checkpoint_folder
 from .tokens import LENGTH, tokenize
 

@@ -6,7 +6,7 @@ from torch.nn import functional
 from transformers import AutoModelForDepthEstimation, AutoModelForObjectDetection
 
 from ...errors import PhotorayError
-from ..model import Pretrained
+from ..cards import Pretrained
 from ..pretrained import weights_folder
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model import Answering
+from ..cards import Answering
 from .wording import OBJECT_TOPICS
 
 _OFF_TOPIC = 0.22

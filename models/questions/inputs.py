@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cards import Answering
 from ..encoder.checkpoint import PATCHES, WIDTH
 from ..hub import hub_folder
 from ..labels.colour import COLOURS
 from ..labels.objects import Found, coverage, shares_of
-from ..model import Answering
 
 WORDS, REGIONS = 32, 6
 _VECTORS = ("embedding", "scene_vector", "gaze_vector", "texture_vector")

@@ -8,9 +8,9 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModel, BertModel, LxmertModel, VisualBertModel, logging
 
 from ...errors import UsageError
+from ..cards import Answering
 from ..encoder.checkpoint import WIDTH
 from ..hub import hub_folder
-from ..model import Answering
 from .inputs import NAMED_REGION, REGION
 
 # UNITER is BERT with regions among its inputs, and transformers has no class of its own for it.

@@ -4,7 +4,6 @@ from typing import get_args
 
 from ...errors import PhotorayError, UsageError
 from .machine import cpu_flags, cuda_cards, has_apple_gpu
-from .machine import usable_gpus as gpu_count  # noqa: F401
 from .runtime import Device, Precision, Runtime
 
 

@@ -18,6 +18,7 @@ import xxhash
 
 from ...errors import PhotorayError
 from ..cache import cache_folder
+from ..cards import AnswererCard, EncoderCard, PretrainedCard
 from ..encoder.checkpoint import check_chosen_encoder, checkpoint_folder
 from ..model import Model
 from .machine import cpu_flags
@@ -59,7 +60,7 @@ def _blob_path(model: Model, runtime: Runtime, signature: Signature) -> Path:
 
 
 def _compile(model: Model, runtime: Runtime, paths: dict[Signature, Path]) -> None:
-    if model.card.kind == "saliency":
+    if isinstance(model.card, EncoderCard):
         check_chosen_encoder()  # a compiled graph needs no checkpoint, and would hide a wrong one
     if all(path.exists() for path in paths.values()):
         return
@@ -76,7 +77,7 @@ def _compile(model: Model, runtime: Runtime, paths: dict[Signature, Path]) -> No
 
 
 def _run_compiler(model: Model, runtime: Runtime, paths: dict[Signature, Path]) -> None:
-    if model.card.kind == "saliency":
+    if isinstance(model.card, EncoderCard):
         checkpoint_folder()  # here, so that the download shows its progress
     log.info("Compiling the model for this CPU. It is kept for later runs.")
     child = subprocess.run(
@@ -149,11 +150,11 @@ def _copies(model: Model, runtime: Runtime, signature: Signature) -> Copies:
 
 
 def _signatures(model: Model, batch_size: int) -> list[Signature]:
-    if model.card.answering:
+    if isinstance(model.card, AnswererCard):
         from ..questions.inputs import signature
 
         return [signature(model.card.answering)]
-    return [(((count, height, width, 3), "uint8"),) for count in {1, batch_size} for width, height in model.sizes]
+    return [(((count, height, width, 3), "uint8"),) for count in {1, batch_size} for width, height in model.card.sizes]
 
 
 def preload(model: Model, runtime: Runtime, count: int) -> Copies:
@@ -170,7 +171,7 @@ class CpuGraph:
     def __init__(self, model: Model, runtime: Runtime, streams: int) -> None:
         self._model, self._runtime = model, runtime
         # Only int8 is fast enough to wait for its weights, and so to gain from batches.
-        self._batch_size = runtime.batch_size if runtime.int8 and model.card.kind == "saliency" else 1
+        self._batch_size = runtime.batch_size if runtime.int8 and isinstance(model.card, EncoderCard) else 1
         self._copies = {each: _copies(model, runtime, each) for each in _signatures(model, self._batch_size)}
         self._free_cores, self._was_full = threading.Semaphore(streams), False
         _compile(model, runtime, {signature: copies.path for signature, copies in self._copies.items()})
@@ -202,7 +203,7 @@ class CpuGraph:
                 _compile(self._model, self._runtime, {signature: copies.path})
                 copy = copies.take()
             yield copy.request
-            if self._model.card.pretrained:  # each of its shapes would keep hundreds of megabytes of scratch
+            if isinstance(self._model.card, PretrainedCard):  # each shape would keep hundreds of MB of scratch
                 copy.request.get_compiled_model().release_memory()
             copies.give_back(copy)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from ..cards import EncoderCard, PretrainedCard
 from ..model import Model, shipped
 from .choice import choose_runtime
 from .machine import usable_gpus
@@ -19,10 +20,10 @@ def load_graph(model: Model, runtime: Runtime, cores: int, outputs: Sequence[str
     from .modules import build_module
 
     module = build_module(model, runtime)
-    if model.card.encoder:
+    if isinstance(model.card, EncoderCard):
         return encoder_graph(module, runtime, outputs)
     # A detector's pictures are many times the size of the others'.
-    return network_graph(module, runtime, 4 if model.card.pretrained else 16)
+    return network_graph(module, runtime, 4 if isinstance(model.card, PretrainedCard) else 16)
 
 
 def preload_encoder(precision: Precision, device: Device) -> Future[object]:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ..cards import AnswererCard, NetworkCard, PretrainedCard
 from ..encoder.int8 import quantise
 from ..encoder.merging import add_mergers
 from ..encoder.two_stream import SaliencyDecoder, TwoStreamEncoder
@@ -20,22 +21,31 @@ def tensors(model: Model, prefix: str = "") -> dict[str, Tensor]:
 
 
 def build_module(model: Model, runtime: Runtime) -> nn.Module:
-    if model.card.answering:
-        from ..questions.network import ReadingAnswerer
+    return _module(model, runtime).eval().requires_grad_(False)
 
-        return ReadingAnswerer(model.card.answering, tensors(model)).eval().requires_grad_(False)
-    if model.card.pretrained:
-        from ..labels.wrapped import Depth, Detector
 
-        return (
-            (Detector if model.card.kind == "detector" else Depth)(model.card.pretrained).eval().requires_grad_(False)
-        )
-    if model.card.network:
-        from ..networks import build_network
+def _module(model: Model, runtime: Runtime) -> nn.Module:
+    """Each kind's libraries take seconds to import, so only its own are."""
+    match model.card:
+        case AnswererCard(answering=answering):
+            from ..questions.network import ReadingAnswerer
 
-        network = build_network(model.card.network)
-        network.load_state_dict(tensors(model))
-        return network.eval().requires_grad_(False)
+            return ReadingAnswerer(answering, tensors(model))
+        case PretrainedCard(kind=kind, pretrained=pretrained):
+            from ..labels.wrapped import Depth, Detector
+
+            return Detector(pretrained) if kind == "detector" else Depth(pretrained)
+        case NetworkCard(network=design):
+            from ..networks import build_network
+
+            network = build_network(design)
+            network.load_state_dict(tensors(model))
+            return network
+        case _:
+            return _encoder(model, runtime)
+
+
+def _encoder(model: Model, runtime: Runtime) -> TwoStreamEncoder:
     tower, calibration = load_tower(), tensors(model, "calibration.")
     if runtime.int8:
         quantise(tower, calibration)
@@ -45,4 +55,4 @@ def build_module(model: Model, runtime: Runtime) -> nn.Module:
     if state := tensors(model, "decoder."):
         decoder = SaliencyDecoder()
         decoder.load_state_dict(state)
-    return TwoStreamEncoder(tower, decoder).eval().requires_grad_(False)
+    return TwoStreamEncoder(tower, decoder)

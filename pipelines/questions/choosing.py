@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...catalog.duplicates.splits import deal, families
 from ...catalog.search.snapshot import Snapshot
 from ...errors import PhotorayError, UsageError
-from ...stages.label_stages import FLAGS
+from ...stages.labels.curation import FLAGS
 from ...stages.pipeline import Pipeline
 from .files import SPLITS
 
@@ -30,7 +30,7 @@ def _half_precision(dataset: lance.LanceDataset, rows: np.ndarray, name: str) ->
 
 def choose_photos(dataset: lance.LanceDataset, pipeline: Pipeline, where: str | None) -> Chosen:
     """Curates, and splits 8:1:1 with copies of one picture kept together."""
-    current = " AND ".join(stage.current_in(dataset.schema) for stage in pipeline.stages)
+    current = " AND ".join(step.current_in(dataset.schema) for step in pipeline.steps.values())
     reasons = {"not labelled yet": f"NOT ({current})"} | {flag.name: flag.name for flag in FLAGS}
     columns = {"uri": "uri", "content_hash": "content_hash"} | {
         f"drop{at}": sql for at, sql in enumerate(reasons.values())

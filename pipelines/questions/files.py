@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from ...archive.storage import canonical, store_for
 from ...errors import PhotoError, PhotorayError
-from ...stages.label_stages import OBJECTS
+from ...stages.labels.objects import OBJECTS
 
 SPLITS = ("train", "validation", "test")
 REPORT_FILE = "report.json"

@@ -14,9 +14,9 @@ from ...models.labels.colour import COLOURS
 from ...models.labels.odds import Odds
 from ...models.questions.inputs import REGIONS
 from ...models.questions.wording import MAIN_OBJECT, NONE, wording
+from ...stages.columns import Batch
 from ...stages.pipeline import Pipeline
 from ...stages.schema import RATINGS, CorrectionColumns, corrected_labels
-from ...stages.stage import Inputs
 from .adjusting import Adjustment, adjusted
 from .files import PHOTO, QUESTION
 
@@ -64,7 +64,7 @@ def _annotation_marker(topic: str) -> str:
     return RATINGS[topic].name if topic in RATINGS else CorrectionColumns.of(topic).corrected_at
 
 
-def _labels(inputs: Inputs, topic: str, odds: Odds) -> list[str]:
+def _labels(inputs: Batch, topic: str, odds: Odds) -> list[str]:
     """Each photo's right answer: a person's where there is one. The table's labels include their corrections."""
     if topic not in RATINGS:
         return [name or NONE for name in inputs[topic]]
@@ -88,7 +88,7 @@ class LabelQuestions:
         rows = Table(self.table).attempt(
             lambda dataset: dataset.take(chosen["row"].to_numpy(), self._columns(dataset.schema)), self.version
         )
-        inputs = Inputs(rows)
+        inputs = Batch(rows)
         odds = picture_odds(self.pipeline, inputs)
         identities = rows.select(["uri", "content_hash", "file_size"]).to_pylist()
         photos = [
@@ -117,7 +117,7 @@ class LabelQuestions:
         self,
         photo: dict[str, Any],
         at: int,
-        inputs: Inputs,
+        inputs: Batch,
         odds: Mapping[str, Odds],
         labels: Mapping[str, Sequence[str]],
         chance: random.Random,

@@ -15,15 +15,16 @@ import pyarrow.compute as pc
 from ...archive.sheets import sheet_bytes
 from ...archive.storage import canonical, store_for
 from ...archive.threads import batched
-from ...catalog.asking.topics import decided, stepped
-from ...catalog.config import configured_pipeline
+from ...catalog.asking.topics import decided, labels_in, stepped
+from ...catalog.config import load_config
 from ...catalog.queries.matching import PhotoFinder
 from ...catalog.table.table import Table
 from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, chosen_cluster, connected
 from ...errors import PhotorayError, UsageError
 from ...models.hub import QUESTION_WRITER
-from ...stages.stage import Inputs
+from ...stages import presets
+from ...stages.columns import Batch
 from . import comments as commenting
 from .adjusting import Sieve, adjust_confidence
 from .choosing import Chosen, choose_photos
@@ -61,21 +62,23 @@ def build_questions(
     cluster: str | None = None,
     overwrite: bool = False,
 ) -> QuestionSet:
-    folder, cluster, pipeline = canonical(out), chosen_cluster(cluster) or LOCAL, configured_pipeline(table).whole
+    folder, cluster, config = canonical(out), chosen_cluster(cluster) or LOCAL, load_config(table)
     # A review file there may hold hours of someone's work.
     if not overwrite and any(store_for(folder).stat(f"{folder}/{name}") for name in (REPORT_FILE, REVIEW_FILE)):
         raise PhotorayError(f"{folder} holds a question set. Choose another --out, or pass --overwrite.")
     dataset = table.latest()
-    if not pipeline.with_labels:
+    if not config.has_detector:
         raise UsageError(f"{table.uri} has no objects or light to ask about. Run `photoray label` first.")
+    pipeline = presets.stored(config)
+    pipeline = pipeline.only(pipeline.steps.keys() - {stage.name for stage in config.stages})
     chosen = choose_photos(dataset, pipeline, where)
     learning = chosen.embeddings[chosen.photos["split"].to_numpy() != "test"][:_PHOTOS_FOR_LEVELS].astype(np.float32)
-    sample = Inputs(pa.table({}))
+    sample = Batch(pa.table({}))
     sample["embedding"] = learning
     adjustments = {
-        head.name: adjust_confidence(head.odds(sample))
-        for head in pipeline.heads
-        if switches.aoc and head.odds and head.inputs == ("embedding",)
+        label.name: adjust_confidence(label.odds(sample))
+        for label in labels_in(pipeline)
+        if switches.aoc and label.inputs == ("embedding",)
     }
     asking = LabelQuestions(table.uri, dataset.version, pipeline, adjustments, switches.wordings)
     blocks = [chosen.photos.take(rows) for rows in batched(range(len(chosen.photos)), _PHOTOS_IN_A_BLOCK)]

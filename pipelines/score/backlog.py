@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
-from ...stages.loader import Task
+from ...stages.task import Task
 
 
 class Backlog:

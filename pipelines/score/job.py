@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ... import defaults
 from ...archive.sources.listing import Source
 from ...archive.sources.shards import ShardIndex
-from ...catalog.config import configured_pipeline, withdrawn_columns
+from ...catalog.config import load_config
 from ...catalog.runs.run import Run, running
 from ...catalog.runs.summary import MostPhotosFailedError, Summary
 from ...catalog.table.history import compact
@@ -20,9 +20,16 @@ from ...catalog.updates.twin_index import TwinIndex
 from ...cluster.session import chosen_cluster
 from ...cluster.sizing import Pools
 from ...errors import UsageError
-from ...models.runtime.choice import Device, Precision, check_options
-from ...stages.pipeline import Location, Locations, Pipeline, as_list
-from ..relabel.adopt import adopt, catch_up, count_stale_heads
+from ...models.encoder.checkpoint import check_chosen_encoder
+from ...models.runtime.choice import check_options
+from ...models.runtime.runtime import Device, Precision
+from ...stages import presets
+from ...stages.config import Config
+from ...stages.custom import StageChoices
+from ...stages.pipeline import Pipeline
+from ...stages.stored_models import Location, Locations, as_list
+from ..relabel.adopt import adopt, catch_up
+from ..relabel.job import preview_relabel
 from .backlog import Backlog
 from .placement import Placement
 from .plan import Planner
@@ -35,6 +42,7 @@ def score(
     *,
     model: Locations = None,
     vocabulary: Location | None = None,
+    stages: StageChoices = (),
     label: bool = False,
     detector: Location | None = None,
     depth: Location | None = None,
@@ -53,24 +61,24 @@ def score(
     `label`, or naming a detector or a depth model, adds the stages of `photoray label`.
     """
     check_options(precision, device)
+    check_chosen_encoder()
     placement = Placement(precision, device, chosen_cluster(cluster), workers, actors_per_gpu, pools or {})
     target = Table(os.fspath(table))
-    previous = configured_pipeline(target)
-    labelling = bool(label or detector or depth)
+    previous = load_config(target)
 
-    def chosen() -> Pipeline:
-        pipeline = previous.choosing(model, vocabulary)
-        return placement.checked(pipeline.labelling(detector, depth) if labelling else pipeline)
+    def chosen() -> tuple[Config, Pipeline]:
+        config, pipeline = presets.chosen(previous, model, vocabulary, stages, label, detector, depth)
+        return config, placement.checked(pipeline)
 
     if dry_run:
-        return _preview(target, source, chosen(), retry_errors)
+        return _preview(target, source, *chosen(), retry_errors)
 
-    with running(target, "label" if labelling else "score") as run:
+    with running(target, "label" if label or detector or depth else "score") as run:
         planner = _planner(run, source, retry_errors, may_write=True)
-        pipeline = chosen()
+        config, pipeline = chosen()
         target.create(pipeline.schema)
         run.begin()
-        adopt(run, pipeline, previous)
+        adopt(run, config, previous)
         row_index = RowIndex(target, pipeline, held_by=run.summary.run)
         committer = Committer(run, row_index, pipeline)
         twins = TwinIndex(run, row_index)
@@ -83,34 +91,11 @@ def score(
         twins.close()
         committer.amend(planner.amendments)
         committer.mark_missing(settle_moves(run, row_index, planner.gone(row_index)))
-        catch_up(run, pipeline)
+        catch_up(run, config)
         compact(target)
         refresh_index(target)
         if run.summary.mostly_failed:
             raise MostPhotosFailedError(run.summary)
-    return run.summary
-
-
-def relabel(
-    table: Location = defaults.TABLE,
-    *,
-    model: Locations = None,
-    vocabulary: Location | None = None,
-    dry_run: bool = False,
-) -> Summary:
-    """Applies heads and vocabularies to the stored vectors. No photo is read."""
-    target = Table(os.fspath(table))
-    target.latest()
-    previous = configured_pipeline(target)
-    pipeline = previous.choosing(model, vocabulary)
-    if {stage.fingerprint for stage in pipeline.pixel_stages} - {stage.fingerprint for stage in previous.pixel_stages}:
-        raise UsageError("That model needs the photos, not stored vectors. Use `photoray score SOURCE --model ...`.")
-    if dry_run:
-        return _preview(target, None, pipeline)
-    with running(target, "relabel") as run:
-        run.begin()
-        adopt(run, pipeline, previous)
-        compact(target)
     return run.summary
 
 
@@ -122,17 +107,11 @@ def _planner(run: Run, source: Locations, retry_errors: bool, may_write: bool) -
     return Planner(sources, ShardIndex(f"{run.table.extras}/shards", may_write), run.summary, retry_errors)
 
 
-def _preview(table: Table, source: Locations, pipeline: Pipeline, retry_errors: bool = False) -> Summary:
-    run, exists = Run(table, "relabel" if source is None else "score"), table.exists()
-    summary = run.summary
-    summary.outcome, summary.relabeled = "dry run", count_stale_heads(table, pipeline.whole.heads) if exists else 0
-    summary.columns_removed = withdrawn_columns(pipeline, configured_pipeline(table))
-    if source is not None:
-        planner, row_index = (
-            _planner(run, source, retry_errors, may_write=False),
-            RowIndex(table if exists else None, pipeline),
-        )
-        for _ in planner.tasks(row_index):
-            pass
-        summary.amended, summary.missing = len(planner.amendments), len(planner.gone(row_index))
-    return summary
+def _preview(table: Table, source: Locations, config: Config, pipeline: Pipeline, retry_errors: bool) -> Summary:
+    run = preview_relabel(table, "score", config)
+    planner = _planner(run, source, retry_errors, may_write=False)
+    row_index = RowIndex(table if table.exists() else None, pipeline)
+    for _ in planner.tasks(row_index):
+        pass
+    run.summary.amended, run.summary.missing = len(planner.amendments), len(planner.gone(row_index))
+    return run.summary

@@ -12,11 +12,12 @@ from ray.util.metrics import Counter
 from ...archive.threads import batched
 from ...cluster.blocks import Actor, Flow, through
 from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools, within_memory
-from ...models.runtime.choice import Device, Precision
+from ...models.runtime.runtime import Device, Precision
 from ...stages.engine import Engine, join_alike, views_of
-from ...stages.loader import Loader, Task
+from ...stages.loader import Loader
 from ...stages.pipeline import Pipeline
 from ...stages.scorer import Scorer
+from ...stages.task import Task
 from .placement import Placement
 
 log = logging.getLogger(__name__)
@@ -85,7 +86,9 @@ def _lay_out(pipeline: Pipeline, placement: Placement) -> Layout:
 def _block_size(layout: Layout, pipeline: Pipeline) -> int:
     if not layout.models.gpus:
         return _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
-    return _PHOTOS_IN_A_GPU_BLOCK // (4 if pipeline.with_labels else 1)  # their pictures are many times the size
+    return _PHOTOS_IN_A_GPU_BLOCK // (
+        4 if len(pipeline.pixel_steps) > 1 else 1
+    )  # their pictures are many times the size
 
 
 def _route(dataset: Dataset, pipeline: Pipeline, placement: Placement) -> Dataset:
@@ -94,7 +97,9 @@ def _route(dataset: Dataset, pipeline: Pipeline, placement: Placement) -> Datase
     if not any(node.gpus if layout.models.gpus else node.cores for node in live_nodes()):
         log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.models.gpus else "worker")
     # A GPU would only wait for the stages that cannot use it.
-    early = [s.name for s in pipeline.pixel_stages if s.cpu_only and layout.models.gpus and s.name not in layout.own]
+    early = [
+        s.name for s in pipeline.pixel_steps if not s.stage.uses_gpu and layout.models.gpus and s.name not in layout.own
+    ]
     steps: list[tuple[type[Actor], Pool, list[str]]] = [
         *([(DecodePhotos, layout.decoders, early)] if layout.decoders else []),
         *((RunStages, pool, [stage]) for stage, pool in layout.own.items()),

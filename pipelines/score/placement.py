@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from ...cluster.session import NONE
 from ...cluster.sizing import Pools
 from ...errors import UsageError
-from ...models.runtime.choice import Device, Precision
-from ...stages.label_stages import HEAVY
+from ...models.runtime.runtime import Device, Precision
 from ...stages.pipeline import Pipeline
+from ...stages.schema import ENCODER
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,13 @@ class Placement:
     pools: Pools = field(default_factory=dict)
 
     def checked(self, pipeline: Pipeline) -> Pipeline:
-        heavy = {stage.name: stage for stage in pipeline.pixel_stages if stage.name in HEAVY}
+        poolable = {step.name: step.stage for step in pipeline.pixel_steps if step.name != ENCODER}
         for name, (actors, gpus) in self.pools.items():
-            if name not in heavy:
-                raise UsageError(f"No stage '{name}' of this run can have a pool. Choose from: {', '.join(heavy)}.")
-            if actors < 1 or not 0 <= gpus <= 1 or (gpus and heavy[name].cpu_only):
+            if name not in poolable:
+                raise UsageError(
+                    f"No stage '{name}' of this run can have a pool. Choose from: {', '.join(poolable) or 'none'}."
+                )
+            if actors < 1 or not 0 <= gpus <= 1 or (gpus and not poolable[name].uses_gpu):
                 raise UsageError(f"The pool for {name} needs an actor, each with at most one GPU; text takes none.")
         if self.pools and self.cluster == NONE:
             raise UsageError("Pools need Ray. Leave out --cluster none.")

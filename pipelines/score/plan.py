@@ -22,7 +22,7 @@ from ...catalog.runs.summary import Summary
 from ...catalog.updates.row_index import ERROR, MISSING, TRANSIENT, RowIndex, hashes
 from ...catalog.updates.twin_index import TwinIndex
 from ...errors import PhotoError
-from ...stages.loader import Task
+from ...stages.task import Task
 from .hash_set import HashSet
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,8 @@ import pyarrow as pa
 from ...catalog.runs.summary import Summary
 from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, connected
-from ...models.runtime.choice import choose_runtime, gpu_count
+from ...models.runtime.choice import choose_runtime
+from ...models.runtime.machine import usable_gpus
 from ...stages.pipeline import Pipeline
 from ...stages.scorer import Scorer
 from .backlog import Backlog
@@ -24,7 +25,7 @@ _SMALL_JOB = 1024
 def choose_cluster(placement: Placement, backlog: Backlog) -> str:
     if placement.cluster or placement.pools:
         return placement.cluster or LOCAL
-    gpus = gpu_count(placement.device)
+    gpus = usable_gpus(placement.device)
     big_machine = gpus > 1 or (not gpus and usable_cores() > _CORES_FOR_ONE_PROCESS)
     return LOCAL if big_machine and backlog.count_up_to(_PHOTOS_WORTH_RAY) == _PHOTOS_WORTH_RAY else NONE
 

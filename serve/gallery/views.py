@@ -6,13 +6,14 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from ...catalog.annotations import choices
+from ...catalog.config import load_config
 from ...catalog.photos.thumbnails import data_url, encode, heat_map
 from ...catalog.queries.status import histogram
 from ...catalog.search.finder import MOST_RESULTS, Finder
 from ...catalog.search.snapshot import Snapshot
 from ...errors import UsageError
+from ...stages.columns import as_fields, matrix
 from ...stages.schema import label_columns
-from ...stages.stage import matrix
 
 _SCORES = ("aesthetic", "quality")
 _TILE = ("uri", "content_hash", "width", "height", "aesthetic", "quality", "aesthetic_rating")
@@ -55,7 +56,11 @@ def archive(finder: Finder) -> dict[str, Any]:
         histograms = {name: list(histogram(snapshot.scores(name)).values()) for name in _SCORES}
         return {"photos": int(snapshot.ok.sum()), "histograms": histograms, "labels": snapshot.labels}
 
-    return finder.read(describe) | {"name": finder.table.name, "choices": choices(finder.table)}
+    return finder.read(describe) | {
+        "name": finder.table.name,
+        "choices": choices(finder.table),
+        "own": [field.name for stage in load_config(finder.table).stages for field in as_fields(stage.columns)],
+    }
 
 
 def photos(finder: Finder, listing: Listing) -> dict[str, Any]:

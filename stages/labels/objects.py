@@ -33,7 +33,6 @@ def photo_sizes(batch: Batch) -> list[tuple[int, int]]:
 
 
 def object_names(detector: Model) -> tuple[str, ...]:
-    assert detector.card.pretrained
     return detector.card.pretrained.labels
 
 

@@ -4,7 +4,7 @@ import lance
 import pytest
 
 import photoray
-from photoray.catalog.config import configured_models, configured_pipeline, remember
+from photoray.catalog.config import load_config, save_config
 from photoray.catalog.queries.status import status
 from photoray.catalog.table.table import Table
 from pictures import fill
@@ -25,7 +25,7 @@ def test_a_vocabulary_chosen_during_another_job_covers_that_jobs_photos_too(phot
             photoray.relabel(table, vocabulary=pending.pop())
 
     photoray.score(fill(photos, 2, start=4), table, vocabulary=vocabulary(tmp_path, "first"), watch=another_job)
-    assert not pending and list(configured_models(Table(str(table)))) == ["first", "second"]
+    assert not pending and list(load_config(Table(str(table))).models) == ["first", "second"]
     assert all(row["fingerprint_first"] and row["fingerprint_second"] for row in rows(table).values())
     assert status(Table(str(table))).stale == {}
 
@@ -33,11 +33,11 @@ def test_a_vocabulary_chosen_during_another_job_covers_that_jobs_photos_too(phot
 def test_of_choices_made_at_once_all_hold_or_the_later_is_refused(photos, table, tmp_path):
     photoray.score(photos, table)
     scored = Table(str(table))
-    previous = configured_pipeline(scored)
+    previous = load_config(scored)
     for name in ("first", "second"):
-        remember(scored, previous.choosing(vocabulary=vocabulary(tmp_path, name)), previous)
+        save_config(scored, previous.choosing(vocabulary=vocabulary(tmp_path, name)), previous)
     with pytest.raises(photoray.PhotorayError, match="different choice for 'first'"):
-        remember(scored, previous.choosing(vocabulary=vocabulary(tmp_path, "first", "cat, dog")), previous)
+        save_config(scored, previous.choosing(vocabulary=vocabulary(tmp_path, "first", "cat, dog")), previous)
     assert status(scored).stale == {"first": 4, "second": 4}
 
 

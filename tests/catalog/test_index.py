@@ -13,7 +13,7 @@ from photoray.catalog.table.history import compact
 from photoray.catalog.table.table import Table
 from photoray.catalog.table.vector_index import UNINDEXED_ROWS, refresh_index
 from photoray.models.encoder.text import embed_texts
-from photoray.stages.stage import matrix
+from photoray.stages.columns import matrix
 from pictures import fill
 from tables import made_up_rows
 

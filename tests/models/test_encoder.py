@@ -8,7 +8,9 @@ from scipy.stats import spearmanr
 from photoray import PhotorayError, Scorer
 from photoray.models.encoder.checkpoint import OUTPUTS, WEIGHTS_BYTES, WEIGHTS_FILE, checkpoint_folder
 from photoray.models.model import shipped
-from photoray.models.runtime.choice import Runtime, choose_runtime, cpu_flags
+from photoray.models.runtime.choice import choose_runtime
+from photoray.models.runtime.machine import cpu_flags
+from photoray.models.runtime.runtime import Runtime
 from pictures import SCENES, jpeg, sample
 from programs import photoray, results
 

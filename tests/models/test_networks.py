@@ -2,7 +2,7 @@ import pytest
 import timm
 import torch
 
-from photoray.models.model import Network
+from photoray.models.cards import Network
 from photoray.models.networks import build_network, preprocessing_of
 from photoray.training.networks.recipes import load_recipe
 

@@ -9,7 +9,7 @@ import pytest
 
 import photoray
 from photoray.models.model import Model, shipped
-from photoray.stages.pipeline import save_model
+from photoray.stages.stored_models import save_model
 from pictures import fill, jpeg
 from programs import results, rows
 

@@ -13,7 +13,7 @@ import pytest
 import photoray
 from photoray.errors import PhotorayError
 from photoray.models.model import SHIPPED_FOLDER
-from photoray.models.runtime.choice import Runtime
+from photoray.models.runtime.runtime import Runtime
 from photoray.serve.api import create_app
 from photoray.serve.batching import Batcher
 from photoray.serve.inference import Models

@@ -10,8 +10,9 @@ import pytest
 
 import photoray
 from photoray import PhotorayError, Scorer
+from photoray.stages import presets
 from photoray.stages.blocks import pixel_column
-from photoray.stages.chain import Chain
+from photoray.stages.config import Config
 from photoray.stages.custom import load_stages
 from photoray.stages.engine import Engine, views_of
 from photoray.stages.loader import Loader
@@ -56,7 +57,7 @@ def flat(grey, height=20):
 
 
 def test_built_in_stages_keep_their_released_fingerprints():
-    assert {name: step.fingerprint for name, step in Pipeline().labelling().steps.items()} == RELEASED
+    assert {name: step.fingerprint for name, step in presets.labelling(Config()).steps.items()} == RELEASED
 
 
 def test_own_stages_join_the_scorers_results_and_heads_can_read_other_heads(scorer):
@@ -161,7 +162,7 @@ def test_a_view_is_dropped_from_a_block_once_its_stage_has_run():
     small = stage(
         view=photoray.View(8, oblongs=((16, 8),)), __call__=lambda _, b: {"x": [p.shape[1] for p in b["pixels"]]}
     )
-    pipeline = Chain([small, Brightness()])
+    pipeline = Pipeline([small, Brightness()])
     engine = Engine(pipeline, "auto", "cpu", 1)
     block = Loader(views_of(pipeline, "auto"), 1).load_block(
         map(task_for, [flat(1, 30), b"", flat(2, 15), flat(3, 30)])
@@ -183,7 +184,7 @@ def test_a_stage_from_a_file_travels_without_that_file(tmp_path):
         "    columns, view = {'grey': pa.float32()}, photoray.View(8)\n"
         "    def __call__(self, batch): return {'grey': self.gain * grey(batch['pixels'])}\n"
     )
-    packed = pickle.dumps(Chain(load_stages([f"{tmp_path}/signal.py:MeanGrey"])))
+    packed = pickle.dumps(Pipeline(load_stages([f"{tmp_path}/signal.py:MeanGrey"])))
     (tmp_path / "signal.py").unlink()
     code = "import sys, pickle, numpy; s = pickle.load(sys.stdin.buffer).steps['mean_grey'].stage"
     code += "; print(s({'pixels': numpy.ones((1, 8, 8, 3))}))"

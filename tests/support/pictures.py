@@ -11,7 +11,7 @@ from PIL import Image
 
 from photoray.archive.samples import sample_photos
 from photoray.models.model import Model, shipped
-from photoray.stages.pipeline import save_model
+from photoray.stages.stored_models import save_model
 
 DATA = Path(os.environ.get("PHOTORAY_DATA") or Path(__file__).parents[3] / "shared" / "data")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are absent; set PHOTORAY_DATA")

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from photoray.catalog.table.table import Table
-from photoray.stages.score_stages import VECTORS
-from photoray.stages.stage import matrix
+from photoray.stages.columns import matrix
+from photoray.stages.scores.encoder import VECTORS
 
 
 def made_up_rows(real_table, count, start=0):

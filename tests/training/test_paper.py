@@ -1,6 +1,7 @@
 """The paper's pipeline, end to end, on miniature data sets in AVA's and CAT2000's layouts."""
 
 import asyncio
+import dataclasses
 import json
 
 import numpy as np
@@ -11,10 +12,10 @@ from PIL import Image, ImageDraw
 from scipy.io import savemat
 
 from photoray import Scorer, score
-from photoray.models.runtime.choice import Runtime
 from photoray.models.runtime.modules import build_module
+from photoray.models.runtime.runtime import Runtime
 from photoray.serve.served import ServedScorer
-from photoray.stages.pipeline import load_model
+from photoray.stages.stored_models import load_model
 from photoray.training.networks.networks import initial_task
 from photoray.training.networks.recipes import Changes, load_recipe
 from pictures import jpeg, picture
@@ -111,7 +112,7 @@ def test_a_saliency_network_streams_from_s3_survives_its_drivers_death_and_seeds
     measured = photoray("evaluate", out, "--fixations", unseen, "--report", tmp_path / "r.html", "--json")
     assert {figure["measure"]: figure["value"] for figure in json.loads(measured.stdout)}["AUC"] > 0.9
     saliency = load_model(out)
-    spec = saliency.card.network.model_copy(update={"design": "two-stream"})
+    spec = dataclasses.replace(saliency.card.network, design="two-stream")
     weights = initial_task(spec, Changes().recipe(load_recipe("small-two-stream")), saliency).start.weights
     assert (weights["body.saliency_stream.conv1.weight"] == saliency.weights["stream.conv1.weight"]).all()
     assert (weights["body.photo_stream.conv1.weight"] != saliency.weights["stream.conv1.weight"]).any()

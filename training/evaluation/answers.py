@@ -11,13 +11,14 @@ import torch
 from ...catalog.asking.asker import load_answerer
 from ...errors import PhotorayError
 from ...models import metrics
-from ...models.model import Answering, Model
+from ...models.cards import Answering
+from ...models.model import Model
 from ...models.questions.deciding import Decision, decide
 from ...models.questions.network import Answerer
 from ...models.questions.wording import wording
 from ...models.runtime.modules import tensors
 from ...pipelines.questions.files import QuestionSet
-from ...stages.pipeline import SHIPPED
+from ...stages.stored_models import SHIPPED
 from ..loop.destination import identity, seen_by
 from ..vqa.examples import FeaturesByImage, Questions, Readings, look_at
 from .findings import Comparison, Figure, Findings
@@ -80,7 +81,7 @@ def _accuracies(rows: Sequence[Row], answers: Sequence[str | None]) -> dict[str,
 def _label(name: str, model: Model) -> str:
     switches = model.card.provenance.get("switches", {})
     adjusted = " + ".join(shown for switch, shown in (("aoc", "AoC"), ("aoda", "AoDA")) if switches.get(switch))
-    return f"{name} ({model.card.answering.design if model.card.answering else ''}, {adjusted or 'plain'})"
+    return f"{name} ({model.card.answering.design}, {adjusted or 'plain'})"
 
 
 def evaluate_answers(
@@ -103,7 +104,6 @@ def evaluate_answers(
     declined, readings = {}, {}
     for name, model in models.items():
         spec = model.card.answering
-        assert spec
         reader = readings[spec.reader] = readings.get(spec.reader) or Readings(spec.reader)
         *on_topic, off = (_decisions(model, spec, rows, features, reader) for rows in (seen, reworded, off_topic))
         answers[_label(name, model)] = [[one.ranked[0][0] if one.topic else None for one in part] for part in on_topic]

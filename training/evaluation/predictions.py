@@ -10,17 +10,21 @@ import numpy as np
 from ...archive.sources.listing import Listed
 from ...cluster.cores import usable_cores
 from ...errors import PhotorayError, UsageError
-from ...models.runtime.choice import Precision
-from ...stages.engine import OWN_ROW, Engine, stack_pixels, views_of
-from ...stages.loader import Loaded, Loader, Task
-from ...stages.pipeline import SHIPPED, Pipeline
+from ...models.runtime.runtime import Precision
+from ...stages import presets
+from ...stages.blocks import OWN_ROW, Loaded
+from ...stages.config import Config
+from ...stages.engine import Engine, views_of
+from ...stages.loader import Loader
+from ...stages.stored_models import SHIPPED
+from ...stages.task import Task
 from ..loop.destination import identity, seen_by
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    pipeline: Pipeline
+    config: Config
     seen: set[tuple[str, str]]
 
 
@@ -33,20 +37,20 @@ def names_of(locations: Sequence[str]) -> Sequence[str]:
 
 def candidates(locations: Sequence[str]) -> list[Candidate]:
     return [
-        Candidate(name, Pipeline().choosing(location), set() if location == SHIPPED else seen_by(location))
+        Candidate(name, Config().choosing(location), set() if location == SHIPPED else seen_by(location))
         for name, location in zip(names_of(locations), locations, strict=True)
     ]
 
 
 def rating_scale(models: Sequence[Candidate]) -> tuple[float, float] | None:
     """The scale on which the custom models were taught, if they agree."""
-    scales = {part.card.scale for model in models for part in model.pipeline.custom.values()}
+    scales = {getattr(part.card, "scale", None) for model in models for part in model.config.models.values()}
     return scales.pop() if len(scales) == 1 else None
 
 
 def require_stage(models: Sequence[Candidate], column: str, *stages: str) -> None:
     for model in models:
-        if model.pipeline.custom and not set(model.pipeline.custom) & set(stages):
+        if model.config.models and not set(model.config.models) & set(stages):
             raise UsageError(f"The model {model.name} does not predict `{column}`.")
 
 
@@ -64,17 +68,18 @@ def held_out(photos: Sequence[Listed], splits: np.ndarray, models: Sequence[Cand
 def _mirrored(item: Loaded) -> Loaded:
     if not item.photo:
         return item
-    pixels = {view: stack_pixels([item], view)[0, :, ::-1].tobytes() for view in item.photo.pixels}
+    pixels = {view: item.pixels(view)[:, ::-1].tobytes() for view in item.photo.pixels}
     return replace(item, photo=replace(item.photo, pixels=pixels))
 
 
 def predict(
-    pipeline: Pipeline, photos: Sequence[Listed], columns: Sequence[str], precision: Precision, flip: bool = False
+    config: Config, photos: Sequence[Listed], columns: Sequence[str], precision: Precision, flip: bool = False
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each photo's position, with `error`, `width`, `height` and `columns`. Only the stage that gives them runs."""
-    stage = next((s for s in pipeline.pixel_stages if any(c.name == columns[0] for c in s.columns)), pipeline.encoder)
-    engine, view = Engine(pipeline, precision, "auto", usable_cores()), views_of(pipeline, precision)[stage.name]
-    with contextlib.closing(Loader({stage.name: view}, usable_cores())) as loader:
+    """Each photo's position, with `error`, `width`, `height` and `columns`. Only the stages that give them run."""
+    pipeline = presets.scoring(config)
+    pipeline = pipeline.only([step.name for step in pipeline.steps.values() if set(step.column_names) & set(columns)])
+    engine = Engine(pipeline, precision, "auto", usable_cores())
+    with contextlib.closing(Loader(views_of(pipeline, precision), usable_cores())) as loader:
         loaded = loader.load(Task(photo, row=position) for position, photo in enumerate(photos))
         for rows in engine.run(map(_mirrored, loaded) if flip else loaded):
             wanted = [name for name in (OWN_ROW, "error", "width", "height", *columns) if name in rows.column_names]

@@ -9,7 +9,7 @@ from ...catalog.queries.matching import report_left_out
 from ...errors import PhotorayError
 from ...models import metrics
 from ...models.encoder.checkpoint import SALIENCY_SIDE
-from ...models.runtime.choice import Precision
+from ...models.runtime.runtime import Precision
 from ..ratings.fixations import Gaze
 from .findings import Comparison, Figure, Findings, Picture
 from .predictions import Candidate, held_out, predict, require_stage
@@ -34,7 +34,7 @@ def evaluate_saliency(models: Sequence[Candidate], gazes: Sequence[Gaze], data: 
     figures, examples, unreadable = {}, {}, {}
     for model in models:
         measured = []
-        for position, row in predict(model.pipeline, [gaze.photo for gaze in gazes], ["saliency"], precision):
+        for position, row in predict(model.config, [gaze.photo for gaze in gazes], ["saliency"], precision):
             gaze = gazes[position]
             if row["error"]:
                 unreadable[gaze.photo.uri] = row["error"]

@@ -9,7 +9,7 @@ from ...catalog.duplicates.splits import uniformise
 from ...catalog.queries.matching import report_left_out
 from ...errors import PhotorayError
 from ...models import metrics
-from ...models.runtime.choice import Precision
+from ...models.runtime.runtime import Precision
 from ..ratings.ratings import Ratings
 from .charts import error_chart, uniformisation_chart
 from .findings import Comparison, Figure, Findings, PairTest, Picture
@@ -57,7 +57,7 @@ def _run(models: Sequence[Candidate], ratings: Ratings, column: str, precision: 
     predictions, unreadable = {}, {}
     for model in models:
         values = predictions[model.name] = np.full((2, len(ratings)), np.nan)
-        for position, row in predict(model.pipeline, list(ratings.photos), [column, f"{column}_sd"], precision, flip):
+        for position, row in predict(model.config, list(ratings.photos), [column, f"{column}_sd"], precision, flip):
             values[:, position] = np.array([row.get(column), row.get(f"{column}_sd")], float)
             if row["error"]:
                 unreadable[ratings.photos[position].uri] = row["error"]
@@ -68,7 +68,7 @@ def _run(models: Sequence[Candidate], ratings: Ratings, column: str, precision: 
 def evaluate_scores(
     models: Sequence[Candidate], ratings: Ratings, data: str, quality: bool, precision: Precision
 ) -> Findings:
-    quality = quality or any("quality" in model.pipeline.custom for model in models)
+    quality = quality or any("quality" in model.config.models for model in models)
     column, stage = ("quality", "quality") if quality else ("aesthetic", "aesthetics")
     require_stage(models, column, stage)
     ratings = ratings.take(held_out(list(ratings.photos), ratings.split, models))

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...models.encoder.checkpoint import WIDTH
-from ...models.model import Card, Model
+from ...models.cards import HeadCard
+from ...models.model import Model
 from ...models.ridge import Ridge, fit_ridge, make_basis
 from ..loop.examples import Arrays
 from ..loop.fit import Job, Schedule, Task, Tensors
@@ -66,8 +66,9 @@ class PreferenceTask(Task):
 @dataclass(frozen=True)
 class HeadRecipe:
     kind: Kind
-    emphases: Sequence[Emphasis]  # the one with the best evidence is used
+    emphases: Sequence[Sequence[float]]  # the one with the best evidence is used
     priors: Sequence[np.ndarray]  # weights of earlier heads to lean on
+    inputs: tuple[str, ...] = VECTOR_NAMES  # the columns that lie side by side in the vectors
     preferences: Preferences | None = None
     faults: Faults | None = None  # in place of preferences, where the ratings must not give way
     spread_priors: Sequence[np.ndarray] = ()
@@ -122,5 +123,8 @@ class HeadRecipe:
             amounts = self.faults.amounts(outputs["mean"][0], ridge.predicted_sd)
             weights = {"faults.weight": self.faults.weight, "faults.bias": self.faults.bias, "faults.amount": amounts}
         for name, (weight, bias) in outputs.items():
-            weights |= {f"{name}.weight": weight.reshape(-1, WIDTH), f"{name}.bias": np.array([bias], np.float32)}
-        return Model(Card(kind=self.kind, inputs=VECTOR_NAMES, scale=ratings.scale, provenance=provenance), weights)
+            weights |= {
+                f"{name}.weight": weight.reshape(len(self.inputs), -1),
+                f"{name}.bias": np.array([bias], np.float32),
+            }
+        return Model(HeadCard(kind=self.kind, inputs=self.inputs, scale=ratings.scale, provenance=provenance), weights)

@@ -9,12 +9,14 @@ from torch import nn
 
 from ...archive.threads import batched, map_ahead
 from ...cluster.cores import usable_cores
+from ...models.cards import EncoderCard
 from ...models.encoder.checkpoint import GRID, WIDTH
 from ...models.encoder.two_stream import SaliencyDecoder
 from ...models.losses import gaze_loss
-from ...models.model import Card, Model, shipped
-from ...models.runtime.choice import Device, choose_runtime
+from ...models.model import Model, shipped
+from ...models.runtime.choice import choose_runtime
 from ...models.runtime.loading import load_graph
+from ...models.runtime.runtime import Device
 from ..loop.checkpoint import Checkpoints, State
 from ..loop.destination import Destination
 from ..loop.examples import Arrays, Batch
@@ -66,7 +68,7 @@ def train_decoder(
     checkpoints: Checkpoints | None = None,
 ) -> tuple[dict[str, np.ndarray], State]:
     """The weights of a `saliency` model: the `calibration.` entries given, and a new decoder."""
-    bare = Model(Card(kind="saliency"), calibration)
+    bare = Model(EncoderCard(), calibration)
     train = _tokens(fixations.part("train"), (False, True), bare, runner.device)
     validation = _tokens(fixations.part("validation"), (False,), bare, runner.device)
     sample = train["tokens"][:: len(train["tokens"]) // 100 + 1].astype(np.float32)
@@ -78,8 +80,6 @@ def train_decoder(
 def train_own_decoder(fixations: Fixations, schedule: Schedule, out: Destination, runner: Runner) -> State:
     calibration = {name: v for name, v in shipped("encoder").weights.items() if name.startswith("calibration.")}
     weights, state = train_decoder(fixations, calibration, runner, schedule, out.start(schedule, fixations.gazes))
-    card = Card(
-        kind="saliency", provenance={"photos": len(fixations.gazes), "best": state.history[state.best_epoch - 1]}
-    )
+    card = EncoderCard(provenance={"photos": len(fixations.gazes), "best": state.history[state.best_epoch - 1]})
     out.finish(Model(card, weights), fixations.splits(), fixations.left_out)
     return state

@@ -18,13 +18,17 @@ from ...archive.storage import canonical, store_for
 from ...catalog.duplicates.splits import deal, families
 from ...errors import PhotorayError
 from ...models import metrics
+from ...models.cards import EncoderCard
 from ...models.encoder.calibration import calibrate
 from ...models.encoder.checkpoint import SIDE, WIDTH
 from ...models.encoder.text import embed_texts
-from ...models.model import CARD_FILE, Card, Model
+from ...models.model import CARD_FILE, Model
 from ...models.runtime.cpu import cache_folder
-from ...models.vocabulary import SHIPPED_VOCABULARY, build_labeler, parse_vocabulary
-from ...stages.pipeline import Pipeline, load_model, save_model
+from ...models.vocabulary import SHIPPED_VOCABULARY, build_label_set, parse_vocabulary
+from ...stages import presets
+from ...stages.config import Config
+from ...stages.pipeline import Pipeline
+from ...stages.stored_models import load_model, save_model
 from ..loop.runner import Runner
 from ..ratings.encoded import VECTOR_NAMES, encode, part
 from ..ratings.fixations import Fixations, read_fixations
@@ -108,9 +112,7 @@ def _train_encoder(photos: Sequence[Listed], fixations: Fixations, runner: Runne
     statistics = calibrate(np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE, 3))
     log.info("Training the saliency decoder.")
     weights, state = train_decoder(fixations, {f"calibration.{k}": v for k, v in statistics.items()}, runner)
-    return Model(
-        Card(kind="saliency", provenance={"data": "OSIE, train split", "best_epoch": state.best_epoch}), weights
-    )
+    return Model(EncoderCard(provenance={"data": "OSIE, train split", "best_epoch": state.best_epoch}), weights)
 
 
 def _encode_all(
@@ -169,7 +171,7 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
             save_model(_train_encoder(photos, fixations, runner), f"{out}/encoder")
         encoder = load_model(f"{out}/encoder")
         features = _cached(
-            encoder, lambda: _encode_all(rated, photos, Pipeline({"encoder": encoder}).only_encoder(), random)
+            encoder, lambda: _encode_all(rated, photos, presets.encoding(Config({"encoder": encoder})), random)
         )
         quality = _fit(quality_recipe(features), rated["CLIVE"], features["CLIVE"], "CLIVE", runner)
         recipe = aesthetics_recipe(features, quality)
@@ -180,5 +182,5 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
 
     store_for(out).write(f"{out}/{FAULTS_FILE}", safetensors.numpy.save(faults.pack()))
     for column, labels in parse_vocabulary("the shipped vocabulary", SHIPPED_VOCABULARY.read_text()).items():
-        save_model(build_labeler(column, labels), f"{out}/{column}")
+        save_model(build_label_set(column, labels), f"{out}/{column}")
     return {stage: model.card.provenance for stage, model in ({"encoder": encoder} | heads).items()}

@@ -21,6 +21,7 @@ from ..ratings.encoded import by_name, encode_ratings, part, pipeline_for
 from ..ratings.ratings import Ratings
 from .faults import FAULTS_FILE, Faults
 from .fitting import APPEAL, CRAFT, EMBEDDING_ONLY, HeadRecipe, Kind
+from .own_embedding import EmbeddingColumn
 
 log = logging.getLogger(__name__)
 FEWEST, ENOUGH = 20, 100
@@ -47,7 +48,7 @@ class Verdict:
     own: Agreement
     shipped: Agreement
     gain: tuple[float, float]  # a 95% interval for the gain in SRCC
-    prefers_undamaged: float  # the share of the shipped pairs that it orders rightly
+    prefers_undamaged: float | None  # the share of the shipped pairs that it orders rightly
 
     @property
     def is_better(self) -> bool:
@@ -56,7 +57,7 @@ class Verdict:
 
 def predict(model: Model, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Two rows: the mean, and the spread or NaN."""
-    parts = (heads.mean_and_spread(model, by_name(chunk)) for chunk in chunks(vectors, rows))
+    parts = (heads.mean_and_spread(model, by_name(chunk, model.card.inputs)) for chunk in chunks(vectors, rows))
     return np.hstack([[mean, mean * np.nan if spread is None else spread] for mean, spread in parts])
 
 
@@ -110,28 +111,35 @@ def ratings_in(table: Table, kind: Kind) -> Ratings:
     return Ratings(listed, means, means * np.nan, no_votes, blank, blank, (heads.LOWEST, heads.HIGHEST), {})
 
 
-def train_taste(kind: Kind, ratings: Ratings, table: Table | None, out: Destination) -> Verdict:
+def train_taste(
+    kind: Kind, ratings: Ratings, table: Table | None, out: Destination, embedding: EmbeddingColumn | None = None
+) -> Verdict:
+    """With an `embedding`, the head reads that column in place of the shipped encoder's vectors."""
+    ratings = embedding.covered(ratings) if embedding else ratings
     _require_enough(ratings)
     ratings, vectors = encode_ratings(ratings, pipeline_for(table), table)
     family, fold = families(part(vectors, "scene_vector"), ratings.group), np.full(len(ratings), -1)
     ratings = replace(ratings, split=follow_families(ratings.split, family))
-    rows, recipe = _require_enough(ratings), taste_recipe(kind)
+    rows = _require_enough(ratings)
+    recipe = HeadRecipe(kind, emphases=[(1,)], priors=[], inputs=(embedding.name,)) if embedding else taste_recipe(kind)
+    features = embedding.vectors(ratings) if embedding else vectors
     out.claim(kind)
 
     fold[rows] = deal(family[rows], [1] * _FOLDS)
     if np.bincount(fold[rows]).max() > len(rows) - FEWEST // 2:
         raise PhotorayError("Nearly all the photos are one group or copies of one picture, so no fit can be checked.")
-    own = held_out_predictions(recipe, ratings, vectors, fold)[0]
+    own = held_out_predictions(recipe, ratings, features, fold)[0]
     checked = np.flatnonzero(np.isfinite(own))
     own, before, true = own[checked], predict(shipped(kind), vectors, checked)[0], ratings.mean[checked]
     gain = metrics.bootstrap(
         lambda i: metrics.srcc(own[i], true[i]) - metrics.srcc(before[i], true[i]), family[checked], 400
     )
 
-    model = recipe.fit(vectors, rows, ratings, {})
-    assert recipe.faults
-    right = recipe.faults.share_in_order(model.weights["mean.weight"].ravel(), model.weights["faults.amount"])
+    model = recipe.fit(features, rows, ratings, {})
+    # The pairs of photos and spoiled copies ship only as the shipped encoder's vectors.
+    faults, weights = recipe.faults, model.weights
+    right = faults.share_in_order(weights["mean.weight"].ravel(), weights["faults.amount"]) if faults else None
     verdict = Verdict(len(rows), Agreement.of(own, true), Agreement.of(before, true), gain, right)
-    model = Model(model.card.model_copy(update={"provenance": asdict(verdict)}), model.weights)
+    model = model.with_card(provenance=asdict(verdict), embedding=embedding and embedding.card)
     out.finish(model, ratings.splits(), ratings.left_out)
     return verdict

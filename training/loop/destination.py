@@ -12,7 +12,7 @@ from ...archive.sources.listing import Listed
 from ...archive.storage import canonical, store_for
 from ...errors import PhotorayError, UsageError
 from ...models.model import CARD_FILE, Model
-from ...stages.pipeline import save_model
+from ...stages.stored_models import save_model
 from .checkpoint import SIGNATURE_FILE, Checkpoints
 
 _SPLITS_FILE = "splits.csv"

@@ -9,11 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from pydantic import BaseModel, Field
 from torch import Tensor, distributed, nn
 
 from ...errors import PhotorayError
-from ...models.runtime.choice import cpu_flags
+from ...models.runtime.machine import cpu_flags
 from .checkpoint import Checkpoints, State
 from .examples import Batch, Examples
 
@@ -21,16 +20,21 @@ Tensors = dict[str, Tensor]
 CPU = torch.device("cpu")
 
 
-class Schedule(BaseModel, frozen=True, extra="forbid"):
-    epochs: int = Field(gt=0)
-    batch_size: int = Field(gt=0)  # over all workers
-    learning_rate: float = Field(gt=0)
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int  # over all workers
+    learning_rate: float
     optimiser: Literal["adamw", "adagrad"] = "adamw"
     weight_decay: float = 0
     anneal: bool = False  # warm up briefly, then fall to zero along a cosine
     patience: int | None = None  # epochs without a better validation loss before stopping
     mixed_precision: bool = False
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
+            raise ValueError("epochs, batch_size and learning_rate must be greater than 0")
 
     def rate_at(self, progress: float) -> float:
         shape = min(1, 0.05 + progress * 10) * (1 + math.cos(math.pi * min(progress, 1))) / 2

@@ -16,7 +16,8 @@ from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, connected
 from ...cluster.sizing import live_nodes
 from ...errors import PhotorayError
-from ...models.runtime.choice import Device, choose_runtime
+from ...models.runtime.choice import choose_runtime
+from ...models.runtime.runtime import Device
 from .checkpoint import History, State
 from .fit import Job, fit
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,11 +13,12 @@ from ...catalog.duplicates.splits import draw_splits, families, uniformise
 from ...catalog.table.table import Table
 from ...errors import PhotorayError, UsageError
 from ...models import heads, losses, metrics
-from ...models.model import Card, Model, Network, shipped
+from ...models.cards import Network, NetworkCard
+from ...models.model import Model, shipped
 from ...models.networks import build_network, preprocessing_of
 from ...models.ridge import chunks
 from ...models.runtime.modules import tensors
-from ...stages.pipeline import load_model
+from ...stages.stored_models import load_model
 from ..evaluation.charts import uniformisation_chart
 from ..loop.checkpoint import State
 from ..loop.destination import Destination
@@ -62,13 +64,13 @@ class NetworkTask(Task):
         }
 
 
-def _as_model(card: Card, state: Tensors) -> Model:
+def _as_model(card: NetworkCard, state: Tensors) -> Model:
     return Model(card, {name: values.contiguous().numpy() for name, values in state.items()})
 
 
-def _spec(recipe: Recipe, **more: object) -> Network:
+def _spec(recipe: Recipe, **more: Any) -> Network:
     fields = recipe.model_dump(include={"design", "backbone", "side"})
-    return Network.model_validate(fields | preprocessing_of(recipe.backbone) | more)
+    return Network(**fields, **preprocessing_of(recipe.backbone), **more)
 
 
 def initial_task(spec: Network, recipe: Recipe, saliency: Model | None = None) -> NetworkTask:
@@ -76,7 +78,7 @@ def initial_task(spec: Network, recipe: Recipe, saliency: Model | None = None) -
     network = build_network(spec, recipe.pretrained)
     if saliency:
         network.get_submodule("body.saliency_stream").load_state_dict(tensors(saliency, "stream."))
-    return NetworkTask(spec, _as_model(Card(kind="network", encoder=None, network=spec), network.state_dict()))
+    return NetworkTask(spec, _as_model(NetworkCard(network=spec), network.state_dict()))
 
 
 def _train(
@@ -97,7 +99,7 @@ def _train(
             Job(task, recipe.schedule, decoded(train, recipe.side), decoded(validation, recipe.side), checkpoints)
         )
     provenance = {"recipe": recipe.model_dump(), "examples": len(train), "best": state.history[state.best_epoch - 1]}
-    return _as_model(task.start.card.model_copy(update={"provenance": provenance}), state.best), state
+    return _as_model(replace(task.start.card, provenance=provenance), state.best), state
 
 
 def train_saliency_network(fixations: Fixations, recipe: Recipe, out: Destination, runner: Runner) -> State:
@@ -125,7 +127,7 @@ def _saliency_start(recipe: Recipe, location: str | None) -> Model | None:
     if not location:
         raise UsageError("The two-stream network starts from a saliency network. Train one and pass --saliency.")
     model = load_model(location)
-    spec = model.card.network
+    spec = model.card.network if isinstance(model.card, NetworkCard) else None
     if not spec or (spec.design, spec.backbone) != ("saliency", recipe.backbone):
         raise UsageError(f"{location} is not a saliency network on {recipe.backbone}.")
     return model
@@ -162,7 +164,7 @@ def train_rating_network(
         out.write("uniformisation.png", uniformisation_chart(train.mean, train.mean[rows]))
     held_out = examples_of(validation, np.zeros(len(validation), bool))
     model, state = _train(task, recipe, examples_of(train.take(rows), flips), held_out, out, runner)
-    model = Model(model.card.model_copy(update={"scale": ratings.scale}), model.weights)
+    model = model.with_card(scale=ratings.scale)
     out.finish(model, ratings.splits(), ratings.left_out)
     return state
 

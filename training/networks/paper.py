@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...catalog.table.table import Table
 from ...errors import PhotorayError
-from ...stages.pipeline import SHIPPED
+from ...stages.stored_models import SHIPPED
 from ..evaluation.findings import Findings
 from ..evaluation.predictions import candidates
 from ..evaluation.report import write_report

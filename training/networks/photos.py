@@ -16,8 +16,8 @@ from ...cluster.cores import usable_cores
 from ...cluster.session import hide_progress
 from ...errors import PhotorayError
 from ...models.encoder.checkpoint import SALIENCY_SIDE
-from ...stages.engine import stack_pixels
-from ...stages.loader import Loader, Task
+from ...stages.loader import Loader
+from ...stages.task import Task
 from ..loop.examples import Arrays, Batch, Examples
 from ..ratings.fixations import Gaze
 
@@ -72,7 +72,7 @@ def _decode(examples: Sequence[Example], side: int, cores: int) -> Iterator[Batc
     try:
         for example, loaded in zip(examples, loader.load(Task(example.photo) for example in examples), strict=True):
             if loaded.photo:
-                pixels = stack_pixels([loaded], view)[0]
+                pixels = loaded.pixels(view)
                 yield {"pixels": pixels[:, ::-1] if example.flip else pixels} | example.targets(loaded.photo.facts)
             else:
                 unreadable[example.photo.uri] = str(loaded.error)

@@ -1,6 +1,6 @@
 """Recipes: which network to train, and how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ...archive.sheets import read_text
 from ...archive.storage import canonical
 from ...errors import UsageError
-from ...models.model import Design
+from ...models.cards import Design
 from ..loop.fit import Schedule
 
 _RECIPES = Path(__file__).with_name("recipes.yaml")
@@ -33,7 +33,7 @@ class Changes:
     epochs: int | None = None
 
     def schedule(self, schedule: Schedule) -> Schedule:
-        return schedule.model_copy(update={"epochs": self.epochs or schedule.epochs})
+        return replace(schedule, epochs=self.epochs or schedule.epochs)
 
     def recipe(self, recipe: Recipe) -> Recipe:
         return recipe.model_copy(

@@ -8,18 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from ...archive.sources.listing import Listed
-from ...catalog.config import configured_pipeline
+from ...catalog.config import load_config
 from ...catalog.duplicates.splits import draw_splits, families
 from ...catalog.queries.matching import LeftOut, report_left_out
+from ...catalog.queries.results import current_results
 from ...catalog.table.table import Table
 from ...errors import PhotorayError
 from ...models.encoder.checkpoint import WIDTH
-from ...stages.engine import OWN_ROW
-from ...stages.loader import Task
+from ...stages import presets
+from ...stages.blocks import OWN_ROW
+from ...stages.columns import matrix
+from ...stages.config import Config
 from ...stages.pipeline import Pipeline
-from ...stages.score_stages import VECTORS
+from ...stages.schema import ENCODER
 from ...stages.scorer import Scorer
-from ...stages.stage import matrix
+from ...stages.scores.encoder import VECTORS
+from ...stages.step import Step
+from ...stages.task import Task
 from .fixations import Fixations
 from .ratings import Ratings
 
@@ -27,9 +32,9 @@ log = logging.getLogger(__name__)
 VECTOR_NAMES = tuple(field.name for field in VECTORS)
 
 
-def by_name(vectors: np.ndarray) -> dict[str, np.ndarray]:
+def by_name(vectors: np.ndarray, names: Sequence[str] = VECTOR_NAMES) -> dict[str, np.ndarray]:
     """Rows of all the vectors side by side, as heads take them."""
-    return {name: part(vectors, name).astype(np.float32) for name in VECTOR_NAMES}
+    return dict(zip(names, np.split(vectors.astype(np.float32), len(names), axis=1), strict=True))
 
 
 def part(vectors: np.ndarray, name: str) -> np.ndarray:
@@ -38,25 +43,19 @@ def part(vectors: np.ndarray, name: str) -> np.ndarray:
 
 def pipeline_for(table: Table | None) -> Pipeline:
     """The encoder whose vectors the table holds."""
-    return (configured_pipeline(table) if table else Pipeline()).only_encoder()
+    return presets.encoding(load_config(table) if table else Config())
 
 
-def _side_by_side(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
-    return np.hstack([matrix(rows[name]) for name in VECTOR_NAMES])
+def _side_by_side(rows: pa.Table | pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
+    return np.hstack([matrix(rows[name]) for name in names])
 
 
-def _stored(table: Table, pipeline: Pipeline, photos: Sequence[Listed]) -> Iterator[tuple[list[int], np.ndarray]]:
-    position = {(photo.uri, photo.version): index for index, photo in enumerate(photos)}
-    dataset, encoder = table.latest(), pipeline.encoder
-    wanted, start = [], 0
-    for batch in dataset.to_batches(["uri", "source_version", encoder.fingerprint_column]):
-        for row, (uri, version, fingerprint) in enumerate(zip(*batch.to_pydict().values(), strict=True), start):
-            if fingerprint == encoder.fingerprint and (uri, version) in position:
-                wanted.append((row, position[uri, version]))
-        start += len(batch)
-    for start in range(0, len(wanted), 2048):
-        rows, positions = zip(*wanted[start : start + 2048], strict=True)
-        yield list(positions), _side_by_side(dataset.take(list(rows), list(VECTOR_NAMES)))
+def stored_vectors(
+    table: Table, step: Step, names: Sequence[str], photos: Sequence[Listed]
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """The positions of the photos that have the step's current results, with those columns side by side."""
+    for positions, rows in current_results(table, step, names, photos):
+        yield positions, _side_by_side(rows, names)
 
 
 def encode(
@@ -65,7 +64,7 @@ def encode(
     """Photos × all vectors side by side, in float16, and the reason for each position that could not be read."""
     vectors = np.zeros((len(photos), WIDTH * len(VECTOR_NAMES)), np.float16)
     pending = np.ones(len(photos), bool)
-    for positions, values in _stored(table, pipeline, photos) if table else ():
+    for positions, values in stored_vectors(table, pipeline.steps[ENCODER], VECTOR_NAMES, photos) if table else ():
         vectors[positions], pending[positions] = values, False
     errors = {}
     if pending.any():
@@ -73,7 +72,7 @@ def encode(
         with Scorer(pipeline) as scorer:
             for rows in scorer.run(Task(photos[index], row=index) for index in np.flatnonzero(pending).tolist()):
                 if rows["error"].null_count:
-                    vectors[rows[OWN_ROW].to_numpy()] = _side_by_side(rows)
+                    vectors[rows[OWN_ROW].to_numpy()] = _side_by_side(rows, VECTOR_NAMES)
                 else:
                     errors.update(zip(rows[OWN_ROW].to_pylist(), rows["error"].to_pylist(), strict=True))
     return vectors, errors

@@ -13,9 +13,10 @@ from torch.nn import functional
 
 from ...archive.sources.listing import Listed
 from ...errors import PhotorayError
+from ...models.cards import AnswererCard, Answering, VqaDesign
 from ...models.hub import QUESTION_READER
 from ...models.labels.colour import COLOURS
-from ...models.model import Answering, Card, Model, VqaDesign
+from ...models.model import Model
 from ...models.questions.inputs import REGION, answer_key
 from ...models.questions.network import Answerer, new_config, pretrained_backbone
 from ...models.questions.wording import OBJECT_TOPICS, wording
@@ -141,7 +142,7 @@ def fit_answerer(
     )
 
     provenance = {"labels": "model-labelled", "photos": len(features), "switches": data.report["switches"]}
-    card = Card(kind="answerer", answering=spec, provenance=provenance | {"best": state.history[state.best_epoch - 1]})
+    card = AnswererCard(answering=spec, provenance=provenance | {"best": state.history[state.best_epoch - 1]})
     photos = data.photos.select(["uri", "file_size", "split"]).to_pylist()
     splits = [(Listed(photo["uri"], photo["file_size"], ""), photo["split"]) for photo in photos]
     out.finish(Model(card, {name: values.numpy() for name, values in state.best.items()}), splits, {})

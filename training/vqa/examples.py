@@ -12,10 +12,11 @@ import torch
 from ...archive.threads import batched
 from ...catalog.queries.matching import report_left_out
 from ...errors import PhotorayError
-from ...models.model import Answering
+from ...models.cards import Answering
 from ...models.questions.inputs import Features, Tokeniser, answer_key
 from ...models.questions.network import Reader
-from ...stages.pipeline import Pipeline
+from ...stages import presets
+from ...stages.config import Config
 from ...stages.scorer import Scorer
 from ..loop.examples import Batch, Examples
 
@@ -26,7 +27,7 @@ FeaturesByImage = dict[int, Features]  # by image id
 def look_at(photos: pa.Table) -> FeaturesByImage:
     log.info("Encoding %d photos.", len(photos))
     features, left_out = {}, {}
-    with Scorer(Pipeline(with_scores=False, for_questions=True)) as scorer:
+    with Scorer(presets.encoding(Config(), with_patches=True)) as scorer:
         for batch in photos.to_batches(256):
             for photo, seen in zip(batch.to_pylist(), scorer.score(batch["uri"].to_pylist()), strict=True):
                 if seen["content_hash"] == photo["content_hash"] and not seen["error"]:

@@ -127,8 +127,10 @@ function drawPanel(photo) {
   $("scores").replaceChildren(...Object.keys(photo.ranks).map((name) => score(name, photo)));
   drawRating(photo.aesthetic_rating);
   const focused = $("labels").contains(document.activeElement) && document.activeElement.id;
-  const columns = [...new Set([...Object.keys(archive.labels), ...Object.keys(archive.choices)])];
-  $("labels").replaceChildren(...columns.flatMap((column) => label(column, photo)));
+  const columns = new Set([...Object.keys(archive.labels), ...Object.keys(archive.choices), ...archive.own]);
+  const isConfidence = (column) => columns.has(column.match(/(.*)_confidence$/)?.[1]);
+  const rows = [...columns].filter((column) => !isConfidence(column));
+  $("labels").replaceChildren(...rows.flatMap((column) => label(column, photo)));
   if (focused) $(focused)?.focus();
 }
 
@@ -157,9 +159,16 @@ function score(name, photo) {
   );
 }
 
+function shown(value) {
+  if (Array.isArray(value)) return value.map(shown).join(", ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "number") return Number.isInteger(value) ? number(value) : String(Number(value.toPrecision(4)));
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 function label(column, photo) {
   const [value, classes, id] = [photo[column], archive.choices[column], `label-${column}`];
-  if (!classes) return value == null ? [] : [h("span", {}, title(column)), h("span", { class: "fixed" }, value), h("span")];
+  if (!classes) return value == null ? [] : [h("span", {}, title(column)), h("span", { class: "fixed" }, shown(value)), h("span")];
   const isCorrected = photo[`${column}_corrected_at`] != null;
   const isFlag = classes.includes("true");
   const options = [

@@ -11,7 +11,7 @@ from photoray.models.hub import QUESTION_READER
 from photoray.models.model import SHIPPED_FOLDER
 from photoray.pipelines.questions.files import QuestionSet
 from photoray.pipelines.questions.job import Comments, Switches, build_questions
-from photoray.stages.pipeline import load_model
+from photoray.stages.stored_models import load_model
 from photoray.training.evaluation.answers import evaluate_answerers
 from photoray.training.loop.destination import Destination
 from photoray.training.loop.runner import Runner

@@ -1,1 +1,0 @@
-from .scores.encoder import VECTORS as VECTORS
