@@ -73,7 +73,7 @@ class Settings(_Options, frozen=True):
 
     def model_post_init(self, _: object) -> None:
         """The stages are loaded where the settings are made, and travel with them to replicas that lack their files."""
-        self._stages = Portable(load_stages(self.stage))
+        self._stages = Portable(load_stages(self.stage))  # pyright: ignore[reportAttributeAccessIssue]
 
     @property
     def stages(self) -> Portable:

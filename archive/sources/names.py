@@ -6,6 +6,7 @@ from ..storage.litter import is_hidden
 
 PHOTO, SHARD, UNKNOWN = "photo", "shard", "unknown"
 _RAW = "dng cr2 cr3 crw nef nrw arw sr2 srf raf orf rw2 rwl pef srw 3fr iiq mrw dcr kdc erf mos x3f"
+RAW_EXTENSIONS = tuple(_RAW.split())
 _EXTENSIONS = {
     PHOTO: "jpg jpeg jpe jfif mpo png webp avif avifs heic heif hif jxl jp2 j2k j2c jpf jpx tif tiff gif bmp ppm pgm "
     + _RAW,
@@ -36,7 +37,7 @@ def has_photo_extension(name: str) -> bool:
 
 
 def is_raw(name: str) -> bool:
-    return name.rpartition(".")[2].lower() in _RAW.split()
+    return name.rpartition(".")[2].lower() in RAW_EXTENSIONS
 
 
 @functools.lru_cache(maxsize=1024)

@@ -3,11 +3,9 @@
 import numpy as np
 
 from ...errors import PhotorayError
+from ...models.encoder.checkpoint import SAME_PICTURE
 from .neighbours import close_pairs, linked_sets
 
-# The scene vectors of flips, light crops and recompressed copies stay above this cosine, and those of different
-# photos rarely reach it. The embedding tells the two apart far less well.
-_SAME_PICTURE = 0.965
 _SHARES = {"validation": 0.1, "test": 0.15}
 
 
@@ -16,7 +14,7 @@ def families(scenes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     named = np.flatnonzero(groups != "")
     _, first, member_of = np.unique(groups[named], return_index=True, return_inverse=True)
     grouped = np.stack([named, named[first][member_of]], axis=1)
-    return linked_sets(np.concatenate([grouped, close_pairs(scenes, _SAME_PICTURE)]), len(groups))
+    return linked_sets(np.concatenate([grouped, close_pairs(scenes, SAME_PICTURE)]), len(groups))
 
 
 def deal(family: np.ndarray, shares: list[float], seed: int = 0) -> np.ndarray:

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import UsageError
+from ...models.encoder.checkpoint import NEAR_REPEAT
 from ...stages.columns import matrix
 from .snapshot import ROW, Snapshot
 
 FOLDER = "folder"
-NEAR_REPEAT = 0.85  # the cosine of two embeddings from which a second photo adds nothing to a selection
 Order = list[tuple[str, str]]
 
 

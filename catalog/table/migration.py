@@ -14,6 +14,7 @@ import pyarrow as pa
 from ...errors import PhotorayError
 from ...stages.schema import ANNOTATED_AS, CHANGED_AT, RATINGS, CorrectionColumns
 from .dataset import KEY, KeyedDataset
+from .misread import mark_misread
 from .salvage import read_rows
 from .settings import FORMAT_1_KEY, metadata_for
 
@@ -55,6 +56,7 @@ def migrate(stored: KeyedDataset, uri: str) -> None:
         if MODEL_SAID in stored.latest().schema.names:  # or else another process has finished this step
             raise
     stored.drop_columns([MODEL_SAID])
+    mark_misread(stored)
     stored.add_columns(pa.schema(_ADDED))  # `changed_at` comes last, since no row has really changed
     stored.change(finish)
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import photoray
-from photoray.catalog.search.ranking import NEAR_REPEAT
 from photoray.catalog.table.history import compact
 from photoray.catalog.table.table import Table
 from photoray.errors import NotInTableError
+from photoray.models.encoder.checkpoint import NEAR_REPEAT
 from pictures import SCENES, fill, picture
 from programs import rows
 

@@ -172,3 +172,14 @@ def test_a_log_that_has_lost_files_is_repaired(old, lost):
     assert {annotation.value for about in annotations.values() for annotation in about.values()} == {
         *("floral", "winter", 9.5, None, 2, 4)
     }
+
+
+def test_files_that_format_1_may_have_misread_are_read_again_and_no_others(old, tmp_path):
+    before, renamed = stored_rows(old), {"chelsea-0.jpg": "chelsea-0.JXL", "rocket-0.jpg": "rocket-0.nef"}
+    for name, new in renamed.items():
+        Path(before[name]["uri"]).rename(Path(before[name]["uri"]).with_name(new))
+        lance.dataset(old).update({"uri": f"replace(uri, '{name}', '{new}')"})
+    assert status(Table(str(old))).stale["encoder"] == 2
+    summary = photoray.score(tmp_path / "photos", old)
+    assert (summary.scored, summary.planned["retry"]) == (2, 1)
+    assert rows(old)["chelsea-0.JXL"]["aesthetic_rating"] == 9.5 and status(Table(str(old))).stale == {}

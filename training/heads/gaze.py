@@ -10,7 +10,7 @@ from torch import nn
 from ...archive.threads import batched, map_ahead
 from ...cluster.cores import usable_cores
 from ...models.cards import EncoderCard
-from ...models.encoder.checkpoint import GRID, WIDTH
+from ...models.encoder.checkpoint import GRID, SIDE, WIDTH
 from ...models.encoder.two_stream import SaliencyDecoder
 from ...models.losses import gaze_loss
 from ...models.model import Model, shipped
@@ -45,7 +45,7 @@ class DecoderTask(Task):
 
 def _tokens(gazes: Sequence[Gaze], flips: Sequence[bool], bare: Model, device: Device) -> Batch:
     """The maps of each photo and, in place of its pixels, the tokens that the default runtime makes of them."""
-    columns = decoded_arrays([GazeExample(gaze, flip) for flip in flips for gaze in gazes], bare.side).columns
+    columns = decoded_arrays([GazeExample(gaze, flip) for flip in flips for gaze in gazes], SIDE).columns
     pixels, runtime, cores = columns.pop("pixels"), choose_runtime(device=device), usable_cores()
     graph, tokens = (
         load_graph(bare, runtime, cores),

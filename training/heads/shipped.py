@@ -57,7 +57,7 @@ def preferences_of(features: Features, lead: float, **special_leads: float) -> P
 
 def quality_recipe(features: Features) -> HeadRecipe:
     preferences = preferences_of(features, 0.3, blown_out=0.65)
-    return HeadRecipe("quality", [CRAFT], [], preferences, caution=3, firmness=0.2, steadiness=30)
+    return HeadRecipe("quality", [CRAFT], [], preferences=preferences, caution=3, firmness=0.2, steadiness=30)
 
 
 def aesthetics_recipe(features: Features, quality: Model) -> HeadRecipe:
