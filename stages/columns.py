@@ -26,7 +26,7 @@ def as_fields(columns: Mapping[str, pa.DataType] | Sequence[pa.Field]) -> tuple[
     return tuple(pa.schema(columns))
 
 
-def with_columns(rows: pa.Table, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
+def with_columns(rows: pa.Table, /, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
     return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
 
 

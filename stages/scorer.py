@@ -31,19 +31,24 @@ class Result(Mapping[str, Any]):
     """One photo's columns, as attributes or by key. Vectors and the saliency map are NumPy arrays."""
 
     def __init__(self, columns: dict[str, Any]) -> None:
-        self.__dict__.update(columns)
+        self._columns = columns
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"A result has no column {name!r}.")
+        if name.startswith("_") or name not in self._columns:
+            raise AttributeError(f"A result has no column {name!r}.")
+        return self._columns[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._columns]
 
     def __getitem__(self, name: str) -> Any:
-        return self.__dict__[name]
+        return self._columns[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.__dict__)
+        return iter(self._columns)
 
     def __len__(self) -> int:
-        return len(self.__dict__)
+        return len(self._columns)
 
     def __repr__(self) -> str:
         shown = ("uri", "error") if self["error"] else ("uri", "aesthetic", "quality", "subject")

@@ -52,6 +52,8 @@ def assert_whole(table, before):
     assert after.keys() == before.keys()
     for name, row in before.items():
         expected = dict(row)
+        if row["error"]:
+            del expected["transient"]  # today's decoders get one try at it
         by_model = json.loads(expected.pop("model_said") or "{}")
         for column, value in by_model.items():
             label, confidence, _ = column.partition("_confidence")

@@ -68,7 +68,6 @@ class HeadRecipe:
     kind: Kind
     emphases: Sequence[Sequence[float]]  # the one with the best evidence is used
     priors: Sequence[np.ndarray]  # weights of earlier heads to lean on
-    inputs: tuple[str, ...] = VECTOR_NAMES  # the columns that lie side by side in the vectors
     preferences: Preferences | None = None
     faults: Faults | None = None  # in place of preferences, where the ratings must not give way
     spread_priors: Sequence[np.ndarray] = ()
@@ -76,6 +75,7 @@ class HeadRecipe:
     lean: Sequence[float] = ()  # the same trade, by extra weight on each prior
     firmness: float = 0.1  # how many ratings a violated preference weighs as
     steadiness: float = 2  # and how many each difference between the runtimes does
+    inputs: tuple[str, ...] = VECTOR_NAMES  # the columns that lie side by side in the vectors
     runner: Runner = field(default_factory=Runner)
 
     def ridge(self, vectors: np.ndarray, rows: np.ndarray, targets: np.ndarray, priors: Sequence[np.ndarray]) -> Ridge:
