@@ -1,4 +1,4 @@
-"""Keeping writers apart from `forget` and `rollback`, which need the table to themselves.
+"""Keeping writers apart from commands, such as `forget`, that need the table to themselves.
 
 Every writer keeps a small file fresh in the table's folder. It writes its own before it reads the others', so of two
 that start together at least one sees the other. That needs no lock from the storage.

@@ -40,6 +40,7 @@ class Finder:
             snapshot = self._snapshot
             if not snapshot.is_of(dataset):
                 snapshot = self._snapshot = Snapshot(dataset)
+            snapshot.dataset = dataset  # the same version, opened with today's credentials
             return question(snapshot)
 
         return self.table.read(ask)

@@ -61,9 +61,12 @@ class KeyedDataset:
     def latest(self) -> lance.LanceDataset:
         return self._connection.retrying(self._open)
 
+    def require(self) -> None:
+        self.latest()
+
     def exists(self) -> bool:
         try:
-            self.latest()
+            self.require()
         except NoTableError:
             return False
         return True

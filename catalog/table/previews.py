@@ -21,12 +21,12 @@ class _Clone(KeyedDataset):
         folder = tempfile.mkdtemp(prefix="photoray-preview-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         super().__init__(f"{folder}/table.lance")
-        self._source_uri = source_uri
+        self._source_uri, self._session = source_uri, source.session()
         source.shallow_clone(self.uri, source.version, storage_options={})
 
     def _open(self, version: int | None = None) -> lance.LanceDataset:
         source_options = {self._source_uri: store_for(self._source_uri).lance_options()}
-        return lance.dataset(self.uri, version, base_store_params=source_options)
+        return lance.dataset(self.uri, version, base_store_params=source_options, session=self._session)
 
 
 # By table and stored version. Open datasets go on reading a clone's files, so the last few are kept.

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ...archive.storage import canonical
 from ...errors import UsageError
-from .dataset import KeyedDataset, NoTableError, Result
+from .dataset import KeyedDataset, Result
 from .migration import FORMAT_METADATA, is_current, migrate
 from .previews import preview
 from .settings import Settings, read_settings, write_settings
@@ -56,13 +56,6 @@ class Table(KeyedDataset):
             return KeyedDataset._open(self)
 
         return self._connection.retrying(lambda: action(upgraded()))
-
-    def exists(self) -> bool:
-        try:
-            self.require()
-        except NoTableError:
-            return False
-        return True
 
     def create(self, schema: pa.Schema) -> None:
         super().create(schema.with_metadata(FORMAT_METADATA))
