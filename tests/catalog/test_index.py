@@ -59,9 +59,11 @@ def test_the_index_finds_what_an_exact_search_does(indexed, where):
 
 
 def test_rows_that_crowd_the_shortlist_but_do_not_qualify_are_passed_over(large):
-    near = photoray.Finder(large).search("a cat", 3000).select(["uri"])
-    large.update(near.append_column("status", pa.repeat("missing", len(near))))
-    assert recall(large) >= 0.75  # the best that remain are nearly tied
+    """The rows below the best 3,000 are nearly tied, so ten of the best 1,000 stay, to be found among the rest."""
+    ranked = photoray.Finder(large).search("a cat", 3000).select(["uri"])
+    crowd = ranked.take(np.setdiff1d(np.arange(3000), np.arange(50, 1000, 100)))
+    large.update(crowd.append_column("status", pa.repeat("missing", len(crowd))))
+    assert recall(large) >= 0.95
 
 
 def test_the_index_outlives_compaction(large):
