@@ -56,7 +56,8 @@ def resized(image: np.ndarray, size: np.ndarray | tuple[int, int]) -> np.ndarray
 
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(image, (0, 0), sigma)
+    side = 2 * round(2.5 * sigma) + 1
+    return cv2.GaussianBlur(image, (side, side), sigma)
 
 
 def warp(image: np.ndarray, part: Placement, size: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
@@ -70,6 +71,8 @@ def warp(image: np.ndarray, part: Placement, size: np.ndarray, method: int = cv2
 
 def cut(image: np.ndarray, part: Placement, size: np.ndarray) -> np.ndarray:
     """A part of the image at `size`, as floats. Pixels are averaged where it shrinks."""
+    if part.area == 1 and not part.shift.any():
+        return resized(image, size).astype(np.float32)
     own_size = np.maximum((part.scale * size_of(image)).round().astype(int), size)
     return resized(warp(image, part, own_size), size).astype(np.float32)
 

@@ -13,7 +13,7 @@ from .alignment import Placement, resized, size_of
 _PHOTO_SIDE, _GRAPHIC_SIDE = 640, 1400  # on a page, single digits matter
 _PATCH_SIDE = 768
 _HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"mif1", b"msf1")
-Kind = Literal["photo", "graphic", "page"]  # a graphic is a chart or a screen; a page is a graphic on a light ground
+Kind = Literal["photo", "graphic", "page"]  # a graphic is a chart or a screen; a page is print on a light ground
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,11 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
+def contrast_of(grey: np.ndarray, side: int = 3) -> np.ndarray:
+    """The range of values in a square around each pixel."""
+    return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
+
+
 def _within(pixels: np.ndarray, side: int) -> np.ndarray:
     size = size_of(pixels) * min(1, side / max(pixels.shape[:2]))
     while pixels.shape[1] >= 4 * size[0] and min(pixels.shape[:2]) > 1:  # OpenCV halves far faster than it resizes
@@ -97,9 +102,12 @@ def _within(pixels: np.ndarray, side: int) -> np.ndarray:
 
 def _kind_of(grey: np.ndarray) -> Kind:
     """A graphic is mostly blank, and the rest of it is mostly hard edges. In a photo, soft shading outweighs them."""
-    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    contrast = contrast_of(grey, 5)
     blank, hard = contrast < 14, np.mean(contrast > 45)
     shaded = 1 - blank.mean() - hard
-    if np.mean(blank & (grey > 150)) > 0.45 and hard > 0.8 * shaded:
-        return "page"
-    return "graphic" if blank.mean() > 0.4 and hard > 1.3 * shaded else "photo"
+    if blank.mean() < 0.4 or hard < (0.5 if blank.mean() > 0.7 else 0.9) * shaded:  # small print blurs into shading
+        return "photo"
+    # Closing wipes out dark print, but not an object on a white ground.
+    unprinted = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
+    is_print = np.mean(contrast_of(unprinted, 5) >= 14) < 0.6 * (1 - blank.mean())
+    return "page" if is_print and np.median(grey) > 150 else "graphic"

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .alignment import blurred, robust_fit, sample_of
-from .closeups import to_grey
+from .closeups import contrast_of, to_grey
 
 _RIM = 3  # pixels at the edge, into which a frame bleeds
 _FAINTEST_MARK = 11  # grey levels
@@ -40,14 +40,14 @@ def find_marks(one: np.ndarray, other: np.ndarray) -> Marks:
     difference = first - second
     # Compression and resampling leave errors too, most of all along edges that both pictures have.
     least = max(_FAINTEST_MARK, 6 * float(np.median(abs(difference.flat[sample_of(difference)]))))
-    changed = abs(difference) > least + 0.35 * np.minimum(_contrast(first), _contrast(second))
+    changed = abs(difference) > least + 0.35 * np.minimum(contrast_of(first), contrast_of(second))
     marked = False, False
     if _SMALLEST_MARK <= changed.sum() <= _LARGEST_MARK * changed.size:
         covered = cv2.dilate(changed.astype(np.uint8), np.ones((15, 15), np.uint8)) > 0
         banners = _banner_rows(first, second), _banner_rows(second, first)
         marked = bool(banners[0].any()), bool(banners[1].any())
         if marked[0] == marked[1]:
-            outline = covered & (_contrast((abs(difference) > least).astype(np.uint8)) > 0)
+            outline = covered & (contrast_of((abs(difference) > least).astype(np.uint8)) > 0)
             bearer = _bearer(first, second, outline)
             marked = bearer > _ONE_SIDED, bearer < -_ONE_SIDED
         else:
@@ -100,7 +100,9 @@ def _grey_like(colour: np.ndarray, grey: np.ndarray) -> np.ndarray:
 def _relative_detail(one: np.ndarray, other: np.ndarray) -> float:
     """Above 1 if the first is the sharper. It is a median over strong edges, so a watermark does not sway it."""
     sample = sample_of(one)
-    first, second = ((image - blurred(image, 1.5)).flat[sample] / (image.std() + 1) for image in (one, other))
+    first, second = (
+        (image - cv2.blur(image, (5, 5))).flat[sample] / (image.flat[sample].std() + 1) for image in (one, other)
+    )
     shared = first * second
     strong = shared >= np.quantile(shared, 0.9)
     return float(np.median((abs(first[strong]) + 1e-4) / (abs(second[strong]) + 1e-4)))
@@ -109,19 +111,10 @@ def _relative_detail(one: np.ndarray, other: np.ndarray) -> float:
 def _matched(sharper: np.ndarray, softer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first with the second's tone curve and sharpness, and the second. Both are smoothed a little."""
     sharper, softer = blurred(sharper, 0.7), blurred(softer, 0.7)
-    tone = sharper / 128 - 1
-    terms = [
-        np.ones_like(tone),
-        tone,
-        tone * tone,
-        tone * tone * tone,
-        sharper - blurred(sharper, 1),
-        sharper - blurred(sharper, 2.5),
-    ]
+    bands = sharper - blurred(sharper, 1), sharper - cv2.blur(sharper, (7, 7))
     sample = sample_of(softer)
-    weights = robust_fit(np.column_stack([term.flat[sample] for term in terms]).astype(np.float64), softer.flat[sample])
-    return np.sum([term * float(weight) for term, weight in zip(terms, weights, strict=True)], axis=0), softer
-
-
-def _contrast(image: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    tones = np.vander(sharper.flat[sample].astype(np.float64) / 128 - 1, 4)
+    weights = robust_fit(np.column_stack([tones, *(band.flat[sample] for band in bands)]), softer.flat[sample])
+    cubic, square, linear, constant, fine, coarse = weights.tolist()
+    tone = sharper / 128 - 1
+    return ((cubic * tone + square) * tone + linear) * tone + constant + fine * bands[0] + coarse * bands[1], softer

@@ -16,6 +16,8 @@ _TILE = 16
 _SHARED_OF_WIDER, _SHARED_OF_TIGHTER = 0.6, 0.8  # of each frame's area
 # Copies agree to 0.98 and change by under 0.1; second shots of a scene agree to 0.9 at best and change by about 1.
 _LEAST_AGREEMENT, _MOST_LOCAL_CHANGE = 0.95, 0.25
+_ALREADY_ALIGNED = 0.99
+_MOST_STRAY_PIXELS = 30  # that heavy compression may change in a photo
 _WORTH_A_CLOSER_LOOK = 0.5  # a bold watermark takes the agreement down this far
 
 
@@ -33,15 +35,16 @@ class Overlay:
 
 def overlay(one: Closeup, other: Closeup) -> Overlay | None:
     """None unless one is a copy of the other, or both are copies of a third."""
-    best, most = None, _WORTH_A_CLOSER_LOOK
-    for guess in _guesses(one, other):
-        if placement := _refined(one, other, guess, SKETCH, COARSE_TO_FINE):
-            agreement, _ = _agreement(*_shared(one.grey, other.grey, placement, SKETCH))
-            if agreement > most:
-                best, most = placement, agreement
-        if most >= _LEAST_AGREEMENT:
-            break
-    return _examined(one, other, best) if best else None
+    best, most = WHOLE, _agreement(*_shared(one.grey, other.grey, WHOLE, SKETCH))[0]
+    if most < _ALREADY_ALIGNED:
+        for guess in _guesses(one, other):
+            if placement := _refined(one, other, guess, SKETCH, COARSE_TO_FINE):
+                agreement, _ = _agreement(*_shared(one.grey, other.grey, placement, SKETCH))
+                if agreement > most:
+                    best, most = placement, agreement
+            if most >= _LEAST_AGREEMENT:
+                break
+    return _examined(one, other, best) if most >= _WORTH_A_CLOSER_LOOK else None
 
 
 def _guesses(one: Closeup, other: Closeup) -> Iterator[Placement]:
@@ -70,7 +73,7 @@ def _has_plain_margin(closeup: Closeup) -> bool:
 
 
 def _is_plain(line: np.ndarray) -> bool:
-    return bool(np.mean(abs(np.diff(line)) <= 2) > 0.7)
+    return bool(np.count_nonzero(abs(np.diff(line)) <= 2) > 0.7 * len(line))
 
 
 def _shared(
@@ -93,7 +96,8 @@ def _examined(one: Closeup, other: Closeup, rough: Placement) -> Overlay | None:
     part = rough.overlap()
     size = np.minimum(part.scale * size_of(one.grey), part.then(rough).scale * size_of(other.grey))
     size = size.round().astype(int).clip(16)
-    placement = _refined(one, other, rough, size, ((2, 3),))
+    is_exact = rough is WHOLE and np.array_equal(one.size, other.size)
+    placement = rough if is_exact else _refined(one, other, rough, size, ((2, 3),))
     if placement is None:
         return None
     framed = _is_frame(one, placement.overlap()), _is_frame(other, placement.inverse().overlap())
@@ -112,7 +116,8 @@ def _examined(one: Closeup, other: Closeup, rough: Placement) -> Overlay | None:
 
 def _differ_only_by(marks: Marks, kinds: set[Kind]) -> bool:
     """A photo may have gained a watermark. On a page, any difference may be the one that matters."""
-    if marks.changed_pixels > 1 and kinds != {"photo"} and ("page" in kinds or not any(marks.marked)):
+    is_excused = any(marks.marked) and "page" not in kinds
+    if not is_excused and marks.changed_pixels > (_MOST_STRAY_PIXELS if kinds == {"photo"} else 1):
         return False
     sketches = (cut(image, WHOLE, SKETCH) for image in marks.without_watermark)
     agreement, local_change = _agreement(*sketches)

@@ -105,5 +105,6 @@ def have_different_noise(patches: Patches, strict: bool) -> bool:
     powers = np.array([_blocks(product).mean((1, 2)) for product in (first * first, second * second, first * second)])
     total = powers[0] + powers[1]
     one, other, shared = powers[:, total <= np.quantile(total, 0.4)].mean(1)
-    faintest, least_correlation = (0.2, 0.25) if strict else (0.45, 0.15)
-    return bool(min(one, other) > faintest**2 and shared < least_correlation * np.sqrt(one * other))
+    floor = np.quantile(powers[:2], 0.1, axis=1).min()  # noise is everywhere, unlike ringing
+    faintest, least_correlation = (0.12, 0.25) if strict else (0.35, 0.15)
+    return bool(floor > faintest**2 and shared < least_correlation * np.sqrt(one * other))
