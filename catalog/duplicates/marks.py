@@ -62,7 +62,9 @@ def _banner_rows(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The rows of the first picture under a caption's banner, which mutes the texture right across them."""
     first, second = (np.median(abs(np.diff(image)), axis=1) + 0.1 for image in (one, other))
     least = max(len(one) // 30, 3)
-    muted = ndimage.binary_opening(ndimage.binary_closing(first < 0.7 * second, iterations=2), np.ones(least))
+    # Lettering on a plain sky also leaves the other picture the smoother, but it changes little of each row.
+    muted = (first < 0.7 * second) & (np.median(abs(one - other), axis=1) > 5)
+    muted = ndimage.binary_opening(ndimage.binary_closing(muted, iterations=2), np.ones(least))
     places, rows = np.flatnonzero(muted), np.arange(len(one))
     if len(places) and places[0] > 0.75 * len(one):
         return rows > places[0] - least

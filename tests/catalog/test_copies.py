@@ -95,6 +95,14 @@ def test_the_original_beats_its_copy_for_the_right_reason(scene, kind):
     assert (loser is copy, why) == (True, reason)
 
 
+def test_lettering_across_a_plain_sky_is_not_blamed_on_the_original():
+    original = jpeg(sample("rocket"), 85)
+    marked = opened(original)
+    ImageDraw.Draw(marked).text((10, 10), "www.example.com/studio-lumen", "white", font_size=36)
+    copy = jpeg(marked)
+    assert verdict(original, copy) == (copy, "watermarked")
+
+
 def test_a_lossless_original_beats_its_jpeg_and_its_enlargement():
     image = sample("astronaut")
     for copy in (jpeg(image, 95), encoded(scaled(image, 1.5), "PNG")):
