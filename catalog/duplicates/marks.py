@@ -63,7 +63,7 @@ def _banner_rows(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     first, second = (np.median(abs(np.diff(image)), axis=1) + 0.1 for image in (one, other))
     least = max(len(one) // 30, 3)
     # Lettering on a plain sky also leaves the other picture the smoother, but it changes little of each row.
-    muted = (first < 0.7 * second) & (np.median(abs(one - other), axis=1) > 5)
+    muted = (first < 0.7 * second) & (np.quantile(abs(one - other), 0.2, axis=1) > 4)
     muted = ndimage.binary_opening(ndimage.binary_closing(muted, iterations=2), np.ones(least))
     places, rows = np.flatnonzero(muted), np.arange(len(one))
     if len(places) and places[0] > 0.75 * len(one):

@@ -17,7 +17,7 @@ _SHARED_OF_WIDER, _SHARED_OF_TIGHTER = 0.6, 0.8  # of each frame's area
 # Copies agree to 0.98 and change by under 0.1; second shots of a scene agree to 0.9 at best and change by about 1.
 _LEAST_AGREEMENT, _MOST_LOCAL_CHANGE = 0.95, 0.25
 _ALREADY_ALIGNED = 0.99
-_MOST_STRAY_PIXELS = 30  # that heavy compression may change in a photo
+_MOST_STRAY_PIXELS = {"photo": 30, "graphic": 10, "page": 1}  # that heavy compression may change
 _WORTH_A_CLOSER_LOOK = 0.5  # a bold watermark takes the agreement down this far
 
 
@@ -117,7 +117,7 @@ def _examined(one: Closeup, other: Closeup, rough: Placement) -> Overlay | None:
 def _differ_only_by(marks: Marks, kinds: set[Kind]) -> bool:
     """A photo may have gained a watermark. On a page, any difference may be the one that matters."""
     is_excused = any(marks.marked) and "page" not in kinds
-    if not is_excused and marks.changed_pixels > (_MOST_STRAY_PIXELS if kinds == {"photo"} else 1):
+    if not is_excused and marks.changed_pixels > min((_MOST_STRAY_PIXELS[kind] for kind in kinds), default=1):
         return False
     sketches = (cut(image, WHOLE, SKETCH) for image in marks.without_watermark)
     agreement, local_change = _agreement(*sketches)

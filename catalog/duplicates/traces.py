@@ -9,6 +9,7 @@ from .patches import Patches
 
 _BLOCK_DCT = dct(np.eye(8, dtype=np.float32), axis=0, norm="ortho")
 _FEWEST_BLOCKS = 100
+_BANDING = 1500  # a JPEG this coarse, below quality 80, turns noise into bands that hardly follow it
 _ROUNDING = 1  # how far decoding to 8-bit RGB may move a coefficient
 _INHERITED = 0.215  # of a quantisation step; the picture that a JPEG was made from lies 0.25 away
 
@@ -107,4 +108,6 @@ def have_different_noise(patches: Patches, strict: bool) -> bool:
     one, other, shared = powers[:, total <= np.quantile(total, 0.4)].mean(1)
     floor = np.quantile(powers[:2], 0.1, axis=1).min()  # noise is everywhere, unlike ringing
     faintest, least_correlation = (0.12, 0.25) if strict else (0.35, 0.15)
+    if max(patches.small.encoding.coarseness, patches.large.encoding.coarseness) > _BANDING:
+        least_correlation = 0.05
     return bool(floor > faintest**2 and shared < least_correlation * np.sqrt(one * other))
