@@ -20,7 +20,6 @@ from measure import NO_CALLS_HOME, machine, verdict
 
 import photoray
 from photoray.archive.samples import copy_samples
-from photoray.catalog.table.table import Table
 
 LAYOUTS = {
     "flat": lambda number: f"photos/IMG_{number:07}.jpg",
@@ -66,6 +65,8 @@ def bucket_of(keys: list[str], delay: float) -> ThreadingHTTPServer:
 
 def table_for(keys: list[str], folder: str) -> str:
     """A row for each key, with the scalar results of one real photo."""
+    from photoray.catalog.table.table import Table  # imported late: Lance must not be loaded when the server forks
+
     photoray.score(f"{copy_samples(f'{folder}/samples')}/coffee.png", f"{folder}/one.lance")
     real = Table(f"{folder}/one.lance").latest().to_table()
     rows = real.select([field.name for field in real.schema if not pa.types.is_nested(field.type)])
