@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path  # only here, since the GPU path runs without it
+
     return Path(os.environ.get("PHOTORAY_CACHE") or user_cache_path("photoray"))

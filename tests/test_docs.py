@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from photoray.archive.samples import copy_samples
 from photoray.models.vocabulary import parse_vocabulary
 from photoray.stages import presets
 from photoray.stages.config import Config
+from programs import photoray, rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -42,3 +44,22 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
         exec(code, {})
     assert "food and drink" in capsys.readouterr().out
     assert list(parse_vocabulary("example", *examples("docs/scoring.md", "yaml"))) == ["season", "venue"]
+
+
+@pytest.mark.slow
+def test_the_page_on_extending_can_be_followed(tmp_path, monkeypatch, capsys, local_ray):
+    monkeypatch.chdir(tmp_path)
+    copy_samples("photoray-samples")
+    steps = r"(?:as\s`(\w+\.py)`:\n\n)?```(python|sh)\n(.*?)```"
+    for file, language, code in re.findall(steps, (ROOT / "docs/extending.md").read_text(), re.DOTALL):
+        if file:
+            Path(file).write_text(code)
+        elif language == "python":
+            exec(code, {"__name__": "example"})
+        else:
+            for words in map(shlex.split, code.splitlines()):
+                shown = photoray(*words[1:]).stdout
+                assert words[1] != "top" or "photoray-samples/" in shown
+    assert "'mean_grey':" in capsys.readouterr().out
+    coffee = rows("photoray.lance")["coffee.png"]
+    assert coffee["thing"] == "espresso" and coffee["is_wide"] and 90 < coffee["mean_grey"] < 110

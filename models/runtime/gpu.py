@@ -62,6 +62,10 @@ class _Recorded:
         return self._outputs
 
 
+def _are_equal(part: Outputs, whole: Outputs, start: int) -> bool:
+    return all(torch.equal(values, whole[name][start : start + len(values)]) for name, values in part.items())
+
+
 class TorchGraph:
     """Any thread may call it. On CUDA, one stream uploads a batch while another computes the one before."""
 
@@ -93,7 +97,8 @@ class TorchGraph:
             expected = self._by_size[largest](probe)
             for size in (size for size in _SMALL_BATCHES if size < largest):
                 recorded = _Recorded(self.module, probe[:size])
-                if all(torch.equal(found, expected[name][:size]) for name, found in recorded(probe[:size]).items()):
+                starts = range(0, largest, size)
+                if all(_are_equal(recorded(probe[start : start + size]), expected, start) for start in starts):
                     self._by_size[size] = recorded
 
     def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]:

@@ -43,7 +43,7 @@ def has_apple_gpu() -> bool:
 @functools.cache
 def cuda_cards() -> tuple[int, ...]:
     """The NVIDIA cards for which this build of torch has code. torch calls older ones available too."""
-    if not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))):
+    if not _has_nvidia_driver():
         return ()
     import torch
 
@@ -59,6 +59,10 @@ def cuda_cards() -> tuple[int, ...]:
                 "This build of torch cannot run on the %s, which is left unused.", torch.cuda.get_device_name(card)
             )
     return tuple(cards)
+
+
+def _has_nvidia_driver() -> bool:
+    return os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")  # the second is WSL's
 
 
 def has_code_for(capability: tuple[int, int], architectures: Sequence[str]) -> bool:

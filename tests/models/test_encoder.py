@@ -9,6 +9,7 @@ from photoray import PhotorayError, Scorer
 from photoray.models.encoder.checkpoint import OUTPUTS, WEIGHTS_BYTES, WEIGHTS_FILE, checkpoint_folder
 from photoray.models.model import shipped
 from photoray.models.runtime.choice import choose_runtime
+from photoray.models.runtime.loading import load_graph
 from photoray.models.runtime.machine import cpu_flags
 from photoray.models.runtime.runtime import Runtime
 from pictures import SCENES, jpeg, sample
@@ -45,7 +46,7 @@ def test_the_default_runtime_agrees_with_full_precision(scorer):
 
 
 def test_the_encoder_gives_the_outputs_of_its_description():
-    outputs = choose_runtime().load(shipped("encoder"), 1)(batch(1))
+    outputs = load_graph(shipped("encoder"), choose_runtime(), 1)(batch(1))
     assert {name: values.shape[1] for name, values in outputs.items()} == OUTPUTS
 
 
@@ -54,7 +55,6 @@ def test_the_torch_runtime_agrees_with_openvino_and_shrinks_its_batches_when_mem
     import torch
 
     from photoray.models.runtime.gpu import TorchGraph
-    from photoray.models.runtime.loading import load_graph
     from photoray.models.runtime.modules import build_module
 
     def run_out_above_two(module, inputs):
