@@ -1,0 +1,83 @@
+"""The flaws that a photo can have, and what a stored row says about each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+COLUMN = "flaw_measurements"  # the only column that `findings` and `exposure` read
+_STEEPNESS = 6  # a measurement half as far again as its threshold has a confidence of 0.92
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    threshold: float
+    is_floor: bool  # whether the flaw is a measurement below the threshold, not above it
+    unit: str  # in words that can follow the number
+
+
+RULES = (
+    Rule("soft", 25, True, "% of a crisp photo's fine detail, where people look"),
+    Rule("shaken", 25, True, "% of a crisp photo's fine detail, along the most smeared direction"),
+    Rule("noisy", 5, False, "grey levels of grain in the smoothest parts"),
+    Rule("compressed", 0.4, False, "grey levels of extra step at the edges of JPEG blocks"),
+    Rule("upscaled", 25, True, "% of the pixel-level detail that its coarser detail promises"),
+    Rule("dark", 80, True, "out of 255 in the highlights"),
+    Rule("blown", 30, False, "% pure white, where people look"),
+)
+FLAWS = tuple(rule.name for rule in RULES)
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    is_present: bool  # as in the `flaws` column
+    measurement: float
+    threshold: float
+    is_floor: bool
+    unit: str
+    confidence: float  # that it has the flaw: 0.5 at the threshold. It grows with the margin, and is not calibrated
+
+
+@dataclass(frozen=True)
+class Exposure:
+    median: float  # grey level, 0–255
+    highlights: float  # the level of the brightest hundredth, or of the brightest spots that people look at
+    black_share: float  # of the whole picture, 0–1
+    white_share: float
+    white_share_of_gaze: float
+
+
+LENGTH = len(RULES) + 3  # each rule's measurement, then the median and the shares of black and white
+
+
+def severities(measurements: np.ndarray) -> np.ndarray:
+    """Photos × flaws: the natural logarithm of how many times past its threshold each measurement is."""
+    ratios = np.maximum(measurements[:, : len(RULES)], 1e-3) / [rule.threshold for rule in RULES]
+    return np.log(ratios) * [-1 if rule.is_floor else 1 for rule in RULES]
+
+
+def findings(row: Mapping[str, Any]) -> dict[str, Finding]:
+    """For every flaw, present or not. Empty for a row whose photo has not been measured yet."""
+    if row.get(COLUMN) is None:
+        return {}
+    values = np.asarray(row[COLUMN], np.float32)
+    margins = severities(values[None])[0]
+    confidences = 1 / (1 + np.exp(-_STEEPNESS * margins))
+    return {
+        rule.name: Finding(rule.name, margin > 0, value, rule.threshold, rule.is_floor, rule.unit, confidence)
+        for rule, value, margin, confidence in zip(
+            RULES, values[: len(RULES)].tolist(), margins.tolist(), confidences.tolist(), strict=True
+        )
+    }
+
+
+def exposure(row: Mapping[str, Any]) -> Exposure | None:
+    """None for a row whose photo has not been measured yet."""
+    if row.get(COLUMN) is None:
+        return None
+    values = np.asarray(row[COLUMN], np.float32).tolist()
+    median, black_share, white_share = values[len(RULES) :]
+    return Exposure(median, values[FLAWS.index("dark")], black_share, white_share, values[FLAWS.index("blown")] / 100)
