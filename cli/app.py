@@ -76,5 +76,7 @@ def main() -> None:
     status = _run()
     with contextlib.suppress(BrokenPipeError):
         sys.stdout.flush()
+    if previews := sys.modules.get("photoray.catalog.table.previews"):  # only if a table was opened
+        previews.remove_previews()
     # Everything is committed and closed. A normal exit would still wait for threads stuck in a slow read.
     os._exit(status)

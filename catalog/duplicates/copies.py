@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...errors import PhotoError
+from ...models.encoder.checkpoint import CERTAIN_COPY
 from .faults import first_fault
 from .overlay import overlay
 from .reader import Reader
 from .shots import STILL_THERE, Shot, are_raw_and_developed, cosine, may_be_copies
-
-_UNSEEN_COPY = 0.98  # between scene vectors, where the pixels cannot be had
 
 
 class Verdict(NamedTuple):
@@ -55,7 +54,7 @@ class Copies:
         if are_raw_and_developed(one, other):
             return _by_the_table(one, other)
         if not (one.is_there and other.is_there):
-            return _by_the_table(one, other) if cosine(one.scene_vector, other.scene_vector) >= _UNSEEN_COPY else None
+            return _by_the_table(one, other) if cosine(one.scene_vector, other.scene_vector) >= CERTAIN_COPY else None
         try:
             first, second = self._reader.closeup(one), self._reader.closeup(other)
         except PhotoError:  # it has changed in the last moments, and is no longer safe to list

@@ -8,15 +8,14 @@ import pyarrow.compute as pc
 
 from ...archive.sources.names import is_raw
 from ...archive.threads import batched
-from ...models.encoder.checkpoint import WIDTH
+from ...models.encoder.checkpoint import FAINT_COPY, POSSIBLE_COPY, SAME_SCENE, WIDTH
 from ...stages.columns import matrix
 from ..search.snapshot import Snapshot
 from .neighbours import Pairs, linked_sets, neighbours, unit
 
 # Patch tokens tell one photo from another; the embedding mostly tells what they show.
-_LOOKS, _ALIKE = ("scene_vector", "gaze_vector", "texture_vector"), 0.935
-_LOOSELY_ALIKE, _STANDING_OUT, _SCREENSHOT_ALLOWANCE = 0.83, 0.45, 0.57
-SAME_SCENE = 0.8  # between embeddings
+_LOOKS = "scene_vector", "gaze_vector", "texture_vector"
+_STANDING_OUT, _SCREENSHOT_ALLOWANCE = 0.45, 0.57
 _BURST_GAP, _FRAMES_AHEAD = np.timedelta64(2, "s"), 4
 
 
@@ -25,10 +24,10 @@ def likely_links(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
     found = _neighbours(snapshot, rows)
     pairs = np.sort(rows[found.positions])
     possible = at_one_time(snapshot, pairs)
-    alike = np.unique(pairs[possible & (found.cosines >= _ALIKE)], axis=0)
+    alike = np.unique(pairs[possible & (found.cosines >= POSSIBLE_COPY)], axis=0)
     together = rows[np.concatenate([_in_quick_succession(snapshot, rows), _raw_and_developed(snapshot, rows)])]
     links = np.concatenate(
-        [_at_least(snapshot, alike, _LOOKS, _ALIKE), _at_least(snapshot, together, ["embedding"], SAME_SCENE)]
+        [_at_least(snapshot, alike, _LOOKS, POSSIBLE_COPY), _at_least(snapshot, together, ["embedding"], SAME_SCENE)]
     )
     family = linked_sets(links, len(snapshot.ok))
     rest = possible & (family[pairs[:, 0]] != family[pairs[:, 1]])
@@ -46,7 +45,7 @@ def _neighbours(snapshot: Snapshot, rows: np.ndarray) -> Pairs:
         vectors = np.memmap(file, np.float16, "w+", shape=(len(rows), WIDTH))
         for start in range(0, len(rows), 8192):
             vectors[start : start + 8192] = matrix(snapshot.take(rows[start : start + 8192], _LOOKS[:1])[0])
-        return neighbours(vectors, _ALIKE, _LOOSELY_ALIKE)
+        return neighbours(vectors, POSSIBLE_COPY, FAINT_COPY)
 
 
 def _perhaps_edited(snapshot: Snapshot, pairs: np.ndarray, ratios: np.ndarray, photos: int) -> np.ndarray:

@@ -104,7 +104,7 @@ def _examined(one: Closeup, other: Closeup, rough: Placement) -> Overlay | None:
     if not any(framed) and min(placement.overlap().area, placement.inverse().overlap().area) < _SHARED_OF_WIDER:
         return None
     # The plain surround of a screenshot makes any photo look like a page.
-    kinds = {closeup.kind for closeup, has_frame in zip((one, other), framed, strict=True) if not has_frame}
+    kinds: set[Kind] = {side.kind for side, has_frame in zip((one, other), framed, strict=True) if not has_frame}
     marks = find_marks(*_shared(one.colour, other.colour, placement, size))
     if not _differ_only_by(marks, kinds):
         return None

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from ...archive.sources.names import is_raw
-from .links import SAME_SCENE
+from ...models.encoder.checkpoint import SAME_SCENE
 from .sharpness import Focus, sharpness
 
 _BURST_REACH = timedelta(seconds=10)  # from the keeper

@@ -20,11 +20,11 @@ def _blocks(patch: np.ndarray) -> np.ndarray:
 
 def _coefficients(patches: Patches, first: Closeup) -> tuple[np.ndarray, np.ndarray]:
     """Blocks × 8 × 8 of `first` and of the other, as JPEG computes them. Clipping alters them, so it is avoided."""
-    usable = ~_blocks(patches.clipped).any((1, 2))
+    usable = np.logical_not(_blocks(patches.clipped).any((1, 2)))
     if usable.sum() < _FEWEST_BLOCKS:
         usable[:] = True
     small, large = (
-        _BLOCK_DCT @ _blocks(patch)[usable] @ _BLOCK_DCT.T for patch in (patches.of_small, patches.of_large)
+        _BLOCK_DCT @ _blocks(patch)[usable] @ np.transpose(_BLOCK_DCT) for patch in (patches.of_small, patches.of_large)
     )
     return (small, large) if first is patches.small else (large, small)
 

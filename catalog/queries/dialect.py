@@ -56,7 +56,7 @@ def translate(where: str, schema: pa.Schema) -> str:
         raise ValueError("it is nested too deeply.") from error
 
 
-def _resolve_double_quotes(condition: exp.Expression, where: str, schema: pa.Schema) -> None:
+def _resolve_double_quotes(condition: exp.Expr, where: str, schema: pa.Schema) -> None:
     """People put double quotes around both columns and texts."""
     for column in list(condition.find_all(exp.Column)):
         start = column.this.meta.get("start")
@@ -76,10 +76,10 @@ def _stands_for_text(quoted: exp.Column, schema: pa.Schema) -> bool:
     return quoted.name not in schema.names or (isinstance(parent.this, exp.Column) and parent.this.name in texts)
 
 
-def _type_times(condition: exp.Expression, time_columns: set[str]) -> None:
+def _type_times(condition: exp.Expr, time_columns: set[str]) -> None:
     """Lance refuses a plain text as a time. A date with no time stands for its whole day."""
 
-    def is_time(node: exp.Expression) -> bool:
+    def is_time(node: exp.Expr) -> bool:
         if isinstance(node, exp.Anonymous) and node.name.lower() == "coalesce":
             return any(map(is_time, node.expressions))
         if isinstance(node, exp.Paren | exp.Add | exp.Sub) or (isinstance(node, exp.Cast) and node.to.is_type("date")):
@@ -103,7 +103,7 @@ def _type_times(condition: exp.Expression, time_columns: set[str]) -> None:
                     time.replace(exp.cast(time, "date"))
 
 
-def _as_time(value: exp.Expression) -> exp.Cast | None:
+def _as_time(value: exp.Expr) -> exp.Cast | None:
     if isinstance(value, exp.Cast) and value.to.is_type("date"):
         return value.copy()
     if not value.is_string:

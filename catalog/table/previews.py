@@ -19,7 +19,7 @@ from .migration import migrate
 class _Clone(KeyedDataset):
     def __init__(self, source: lance.LanceDataset, source_uri: str) -> None:
         folder = tempfile.mkdtemp(prefix="photoray-preview-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         super().__init__(f"{folder}/table.lance")
         self._source_uri, self._session = source_uri, source.session()
         source.shallow_clone(self.uri, source.version, storage_options={})
@@ -33,6 +33,12 @@ class _Clone(KeyedDataset):
 _KEPT = 8
 _clones: dict[tuple[str, int, str], _Clone] = {}
 _cloning = threading.Lock()
+
+
+def remove_previews() -> None:
+    """For a process that exits without running Python's exit handlers."""
+    for clone in _clones.values():
+        clone.remove()
 
 
 def preview(stored: lance.LanceDataset, uri: str, version: int | None = None) -> lance.LanceDataset:

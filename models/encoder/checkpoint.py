@@ -41,6 +41,7 @@ OUTPUTS = {
 SAME_SCENE = 0.8  # frames of one burst (embedding)
 NEAR_REPEAT = 0.85  # too alike for both to be in a varied selection (embedding)
 POSSIBLE_COPY = 0.935  # worth comparing pixel by pixel (scene, gaze and texture vectors together)
+FAINT_COPY = 0.83  # the same, if no other photo is nearly as close: a grey copy or a screenshot
 SAME_PICTURE = 0.965  # too alike to lie on both sides of a training split (scene_vector)
 CERTAIN_COPY = 0.98  # copies, where the pixels cannot be compared (scene_vector)
 

@@ -22,6 +22,7 @@ from photoray.catalog.queries.status import status
 from photoray.catalog.table.table import Table
 from photoray.pipelines.relabel.review import review
 from pictures import with_comment
+from programs import photoray as command
 from programs import rows
 
 RATINGS = {"chelsea-0.jpg": (9.5, None), "coffee-0.jpg": (None, 2), "rocket-0.jpg": (3, None)}
@@ -75,6 +76,12 @@ def test_reading_shows_it_whole_and_writes_nothing(old, tmp_path):
     assert export(table, str(tmp_path / "out.parquet"), "subject_predicted = 'animal'") == 1
     assert photoray.score(tmp_path / "photos", old, dry_run=True).relabeled == 0
     assert files_in(old) == files
+
+
+def test_a_reading_command_leaves_no_copy_of_it_behind(old, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    assert "chelsea" in command("top", "--table", old, "-n", 30, env={"TMPDIR": str(scratch)}).stdout
+    assert list(scratch.iterdir()) == []
 
 
 def test_it_is_read_and_migrated_on_s3(old, bucket):
