@@ -3,7 +3,7 @@ kind: Kustomization
 namespace: photoray
 resources: [../../base]
 images:
-  - {name: photoray, newName: registry.example.com/photoray, newTag: 0.1.0-cpu}
+  - {name: photoray, newName: registry.example.com/photoray, newTag: 0.2.0-cpu}
 
 configMapGenerator:
   - name: photoray

@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: photoray
 resources: [../cpu]
 images:
-  - {name: registry.example.com/photoray, newTag: 0.1.0-cu130}
+  - {name: registry.example.com/photoray, newTag: 0.2.0-cu130}
 
 configMapGenerator:
   - name: photoray
