@@ -25,6 +25,7 @@ __all__ = [
     "chosen_cluster",
     "connected",
     "environment",
+    "handler_kept",
     "hide_progress",
     "keep_replica_on_node_address",
     "own_cluster",
@@ -89,17 +90,19 @@ def _session(address: str, cores: int, show_logs: bool) -> Iterator[None]:
     import ray
 
     variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": None}  # some versions of Ray set the second
+    if not show_logs:  # Ray's C++ part would print an error, and a harmless one, for every pool of restartable actors
+        variables["RAY_BACKEND_LOG_LEVEL"] = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
     if address == LOCAL:
         variables |= loopback.ENVIRONMENT | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", loopback.TOKEN)}
-    with environment(variables), _sigterm_handler_kept(), warnings.catch_warnings():
+    with environment(variables), handler_kept(signal.SIGTERM), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
-        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # restarts have no named parameter yet
         warnings.filterwarnings("ignore", "lance is not fork-safe")  # Ray forks only to start other programs
         try:
-            if address == LOCAL:
-                loopback.start(cores, show_logs)
-            else:
-                _join(address)
+            with contextlib.nullcontext() if show_logs else _without_stderr():
+                if address == LOCAL:
+                    loopback.start(cores, show_logs)
+                else:
+                    _join(address)
             yield
         finally:
             if address == LOCAL:
@@ -121,14 +124,27 @@ def _silenced(names: tuple[str, ...]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _sigterm_handler_kept() -> Iterator[None]:
-    """Ray installs its own, which unwinds the stack, and leaves it there after shutting down."""
-    handler = signal.getsignal(signal.SIGTERM)
+def handler_kept(number: signal.Signals) -> Iterator[None]:
+    """Ray installs signal handlers of its own, and leaves them there when it has finished."""
+    handler = signal.getsignal(number)
     try:
         yield
     finally:
         if handler is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, handler)
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _without_stderr() -> Iterator[None]:
+    """Ray's C++ part announces its log level there as it connects. A failure to connect arrives as an exception."""
+    stderr = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def _join(address: str) -> None:

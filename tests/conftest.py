@@ -25,6 +25,7 @@ os.environ |= {
     # Test files run side by side, where niced workers would starve and waiting torch threads would spin.
     "RAY_worker_niceness": "0",
     "OMP_WAIT_POLICY": "PASSIVE",
+    "RAY_raylet_start_wait_time_s": "120",
     # Ray notes its latest cluster there, and a job must not join that of another test file. Sockets need a short path.
     "RAY_TMPDIR": tempfile.mkdtemp(prefix="ray-", dir="/tmp"),
     "RAY_AUTH_MODE": "token",

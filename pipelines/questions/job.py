@@ -4,9 +4,9 @@ import contextlib
 import functools
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 
 from ...archive.sheets import sheet_bytes
 from ...archive.storage import canonical, store_for
-from ...archive.threads import batched
 from ...catalog.asking.topics import decided, labels_in, stepped
 from ...catalog.config import load_config
 from ...catalog.queries.matching import PhotoFinder
@@ -33,8 +32,7 @@ from .from_labels import LabelQuestions, confidences_in, question_row
 
 REVIEW_FILE = "review.csv"
 _PHOTOS_IN_A_BLOCK, _COMMENTS_IN_A_BLOCK, _PHOTOS_FOR_LEVELS = 512, 128, 50_000
-Block = TypeVar("Block")
-Result = TypeVar("Result")
+_PAIR = pa.struct(dict.fromkeys(("photo", "sentence", "question", "answer"), pa.string()))
 
 
 @dataclass(frozen=True)
@@ -81,12 +79,12 @@ def build_questions(
         if switches.aoc and label.inputs == ("embedding",)
     }
     asking = LabelQuestions(table.uri, dataset.version, pipeline, adjustments, switches.wordings)
-    blocks = [chosen.photos.take(rows) for rows in batched(range(len(chosen.photos)), _PHOTOS_IN_A_BLOCK)]
     report: dict[str, Any] = {"table": table.uri, "switches": asdict(switches)}
     with contextlib.nullcontext() if cluster == NONE else connected(cluster, usable_cores()):
         from_comments = _ask_comments(table, chosen, comments, cluster, folder, report) if comments else []
-        photos, parts = zip(*_map_blocks(lambda: asking, blocks, cluster), strict=True)
-    questions = pa.concat_tables([*parts, pa.Table.from_pylist(from_comments, QUESTION)])
+        asked = _map_rows(lambda: functools.partial(_ask_labels, asking), chosen.photos, _PHOTOS_IN_A_BLOCK, cluster)
+    from_labels = pa.Table.from_struct_array(pc.list_flatten(asked["questions"]))
+    questions = pa.concat_tables([from_labels, pa.Table.from_pylist(from_comments, QUESTION)])
 
     sieve = Sieve(questions)
     if switches.aoda:
@@ -108,18 +106,45 @@ def build_questions(
         "answers": {"before": _distribution(questions), "after": _distribution(kept)},
         "confidence": {topic: {name: asdict(one) for name, one in own.items()} for topic, own in adjustments.items()},
     }
-    built = QuestionSet(pa.concat_tables(photos), kept, report)
+    built = QuestionSet(asked.drop_columns("questions"), kept, report)
     built.write(folder)
     return built
 
 
-def _map_blocks(start: Callable[[], Callable[[Block], Result]], blocks: Sequence[Block], cluster: str) -> list[Result]:
-    """`start` runs once in each worker, and gives the function. Results are in the order of the blocks."""
-    if cluster == NONE or not blocks:
-        return list(map(start(), blocks)) if blocks else []
+def _map_rows(
+    start: Callable[[], Callable[[pa.Table], pa.Table]], rows: pa.Table, block_rows: int, cluster: str
+) -> pa.Table:
+    """`start` runs once in each worker, and gives a function that returns a row for each row of a block."""
+    if cluster == NONE:
+        blocks = (rows.slice(first, block_rows) for first in range(0, len(rows), block_rows))
+        return pa.concat_tables(map(start(), blocks))
     from .on_ray import map_on_ray
 
-    return map_on_ray(start, blocks)
+    return map_on_ray(start, rows, block_rows)
+
+
+def _ask_labels(asking: LabelQuestions, chosen: pa.Table) -> pa.Table:
+    """Each photo's record, with a list of its questions. They come photo by photo."""
+    photos, questions = asking(chosen)
+    counts = Counter(questions["image_id"].to_pylist())
+    offsets = np.cumsum([0, *(counts[image_id] for image_id in photos["image_id"].to_pylist())])
+    lists = pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), questions.to_struct_array().combine_chunks())
+    return photos.append_column("questions", lists)
+
+
+def _comment_reader(writer: str | None) -> Callable[[pa.Table], pa.Table]:
+    models = commenting.CommentModels(writer)
+
+    def read(comments: pa.Table) -> pa.Table:
+        """Each comment's `praise`, and its `pair` if it gave one."""
+        # The models name each pair's photo, so each comment goes in under its position.
+        praise, pairs = models([(str(row), text) for row, text in enumerate(comments["text"].to_pylist())])
+        by_row = {int(pair.photo): asdict(pair) for pair in pairs}
+        photos = comments["photo"].to_pylist()
+        found = [by_row[row] | {"photo": photo} if row in by_row else None for row, photo in enumerate(photos)]
+        return pa.table({"praise": pa.array(praise, pa.float64()), "pair": pa.array(found, _PAIR)})
+
+    return read
 
 
 def _count(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
@@ -140,11 +165,14 @@ def _ask_comments(
         commenting.read_comments(source.file),
         commenting.read_review(source.review) if source.review else [],
     )
-    start = functools.partial(commenting.CommentModels, None if source.review else source.writer)
-    results = _map_blocks(start, list(batched(comments, _COMMENTS_IN_A_BLOCK)), cluster)
-    pairs = commenting.with_relevance(
-        pairs + [pair for _, own in results for pair in own], [text for _, text in comments]
-    )
+    texts, praises = [text for _, text in comments], []
+    if comments:
+        start = functools.partial(_comment_reader, None if source.review else source.writer)
+        unread = pa.table({"photo": [name for name, _ in comments], "text": texts})
+        read = _map_rows(start, unread, _COMMENTS_IN_A_BLOCK, cluster)
+        pairs += [commenting.Pair(**pair) for pair in read["pair"].drop_null().to_pylist()]
+        praises = read["praise"].to_pylist()
+    pairs = commenting.with_relevance(pairs, texts)
     threshold = commenting.relevance_threshold(pairs)
     rows = (pair.cells() for pair in sorted(pairs, key=lambda pair: -pair.relevance))
     store_for(folder).write(f"{folder}/{REVIEW_FILE}", sheet_bytes(commenting.REVIEW_COLUMNS, rows))
@@ -172,7 +200,7 @@ def _ask_comments(
     }
 
     praise = defaultdict(list)
-    for (name, _), value in zip(comments, (value for own, _ in results for value in own), strict=True):
+    for (name, _), value in zip(comments, praises, strict=True):
         if name in joined:
             praise[joined[name]["uri"]].append(value)
     odds = stepped("reception", np.array([np.mean(values) for values in praise.values()]), doubt=0.08)

@@ -1,121 +1,84 @@
-"""The Ray Data runner. Blocks carry tasks and results; photos are read inside the actors, never by the driver."""
+"""The scoring job on Ray Data. Blocks carry tasks and results; photos are read by the actors, never by the driver."""
 
-import logging
-from collections.abc import Callable, Generator, Iterable, Sequence
-from itertools import chain, islice
-from typing import Any
+import contextlib
+import functools
+from collections.abc import Generator, Iterable, Iterator, Sequence
 
 import pyarrow as pa
-from ray.data import Dataset
-from ray.util.metrics import Counter
+import pyarrow.compute as pc
 
+from ...archive.sources.listing import Listed
 from ...archive.threads import batched
-from ...cluster.blocks import Actor, Flow, through
-from ...cluster.sizing import Layout, Pool, lay_out, live_nodes, with_pools, within_memory
-from ...models.runtime.runtime import Device, Precision
-from ...stages.engine import Engine, join_alike, views_of
-from ...stages.loader import Loader
+from ...cluster.flow import Flow
+from ...stages.blocks import BASE_ROW
+from ...stages.engine import join_alike
 from ...stages.pipeline import Pipeline
-from ...stages.scorer import Scorer
 from ...stages.task import Task
 from .placement import Placement
+from .workers import PhotoWorker, scoring_route
 
-log = logging.getLogger(__name__)
-# Ray Data needs all of a data set's blocks up front, so a long backlog runs as a series of growing windows.
-_FIRST_WINDOW, _LARGEST_WINDOW = 20_000, 2_000_000
-_PHOTOS_PER_CORE_IN_A_BLOCK, _PHOTOS_IN_A_GPU_BLOCK = 16, 256
-Work = Callable[[Any], Any]
-
-
-class _PhotoActor(Actor):
-    blocks_at_once = 2  # while one drains, the next keeps the cores busy
-
-    def __init__(self, pipeline: Pipeline, placement: Placement, pool: Pool, stages: Sequence[str]) -> None:
-        super().__init__()
-        self.pipeline, self.stages = pipeline, stages
-        self.precision: Precision = placement.precision
-        self.device: Device = placement.device if pool.gpus or placement.device == "mps" else "cpu"
-        self.cores = max(1, pool.cores)
-
-    def engine(self) -> Engine:
-        return Engine(self.pipeline, self.precision, self.device, self.cores)
+_FILE = {
+    "uri": pa.string(),
+    "size": pa.int64(),
+    "version": pa.string(),
+    "id": pa.string(),
+    "shard": pa.string(),
+    "offset": pa.int64(),
+    "problem": pa.string(),
+}
+_TASK = {"source": pa.string(), "row": pa.int64(), "twins": pa.binary(), "more_twins": pa.string()}
+# Results have only the columns that were computed for their photos, but the rows of a block share one schema.
+_COMPUTED = "computed_columns"
 
 
-def _counted(run: Callable[[Any], Iterable[pa.Table]]) -> Work:
-    """For the actors that finish rows."""
-    photos = Counter("photoray_photos", "Photos processed, by status", tag_keys=("status",))
-
-    def work(piece: Any) -> list[pa.Table]:
-        results = list(run(piece))
-        for rows in results:
-            photos.inc(len(rows), {"status": rows["status"][0].as_py()})
-        return join_alike(results)
-
-    return work
+def tasks_to_block(tasks: Sequence[Task]) -> pa.Table:
+    files = dict(zip(Listed._fields, zip(*(task.file for task in tasks), strict=True), strict=True))
+    columns = {name: pa.array(values, _FILE[name]) for name, values in files.items()}
+    return pa.table(columns | {name: pa.array([getattr(t, name) for t in tasks], _TASK[name]) for name in _TASK})
 
 
-class ScorePhotos(_PhotoActor):
-    def start(self) -> Work:
-        return _counted(Scorer(self.pipeline, None, self.precision, self.device, self.cores).run)
-
-
-class RunStages(_PhotoActor):
-    def start(self) -> Work:
-        engine = self.engine()
-        return lambda block: engine.advance(block, self.stages)
-
-
-class DecodePhotos(RunStages):
-    def start(self) -> Work:
-        load, advance = Loader(views_of(self.pipeline, self.precision), self.cores).load_block, super().start()
-        return lambda tasks: advance(load(tasks))
-
-
-class RunModels(_PhotoActor):
-    def start(self) -> Work:
-        return _counted(self.engine().finish)
-
-
-def _lay_out(pipeline: Pipeline, placement: Placement) -> Layout:
-    wishes = placement.device, placement.workers, placement.actors_per_gpu
-    if placement.pools:
-        return with_pools(live_nodes(), placement.pools, *wishes)
-    return lay_out(within_memory(live_nodes(), pipeline.memory_per_core), *wishes)
-
-
-def _block_size(layout: Layout, pipeline: Pipeline) -> int:
-    if not layout.models.gpus:
-        return _PHOTOS_PER_CORE_IN_A_BLOCK * layout.models.cores
-    return _PHOTOS_IN_A_GPU_BLOCK // (
-        4 if len(pipeline.pixel_steps) > 1 else 1
-    )  # their pictures are many times the size
-
-
-def _route(dataset: Dataset, pipeline: Pipeline, placement: Placement) -> Dataset:
-    """Laid out anew for each round, since nodes come and go."""
-    layout = _lay_out(pipeline, placement)
-    if not any(node.gpus if layout.models.gpus else node.cores for node in live_nodes()):
-        log.info("Waiting for the cluster to add a %s node.", "GPU" if layout.models.gpus else "worker")
-    # A GPU would only wait for the stages that cannot use it.
-    early = [
-        s.name for s in pipeline.pixel_steps if not s.stage.uses_gpu and layout.models.gpus and s.name not in layout.own
+def block_to_tasks(block: pa.Table) -> list[Task]:
+    return [
+        Task(Listed(**{name: row[name] for name in _FILE}), **{name: row[name] for name in _TASK})
+        for row in block.to_pylist()
     ]
-    steps: list[tuple[type[Actor], Pool, list[str]]] = [
-        *([(DecodePhotos, layout.decoders, early)] if layout.decoders else []),
-        *((RunStages, pool, [stage]) for stage, pool in layout.own.items()),
-        (RunModels if layout.decoders else ScorePhotos, layout.models, []),
-    ]
-    for actor, pool, stages in steps:
-        dataset = through(dataset, actor, pool, pipeline, placement, pool, stages)
-    return dataset
+
+
+def results_to_block(results: Iterable[pa.Table]) -> pa.Table:
+    parts = []
+    for rows in join_alike(results):
+        names = pa.array([" ".join(rows.column_names)])
+        computed = pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int32()), len(rows)), names)
+        parts.append(rows.append_column(_COMPUTED, computed))
+    return pa.concat_tables(parts, promote_options="default")
+
+
+def block_to_results(block: pa.Table) -> Iterator[pa.Table]:
+    """As the engine gave them: each with one set of columns, and a base row for all its photos or none."""
+    computed = block[_COMPUTED].combine_chunks()
+    kinds = pc.add(pc.multiply(computed.indices, 2), block[BASE_ROW].is_valid().cast(pa.int32()))
+    distinct = kinds.unique().to_pylist()
+    for kind in distinct:
+        rows = block.select(computed.dictionary[kind // 2].as_py().split())
+        yield rows if len(distinct) == 1 else rows.filter(pc.equal(kinds, kind))
+
+
+class JobWorker(PhotoWorker):
+    def tasks_in(self, block: pa.Table) -> list[Task]:
+        return block_to_tasks(block)
+
+    def output(self, results: Sequence[pa.Table], passengers: pa.Table) -> pa.Table:
+        return results_to_block(results)
 
 
 def score_on_ray(flow: Flow, tasks: Iterable[Task], pipeline: Pipeline, placement: Placement) -> Generator[pa.Table]:
-    remaining, window = iter(tasks), _FIRST_WINDOW
-    for first in remaining:
-        pieces = batched(
-            chain([first], islice(remaining, window - 1)), _block_size(_lay_out(pipeline, placement), pipeline)
-        )
-        for _, results in flow.finish_all(pieces, lambda dataset: _route(dataset, pipeline, placement)):
-            yield from results
-        window = min(10 * window, _LARGEST_WINDOW)
+    """Lays the job out at once, so that a wait for the first node is the calling thread's and can be interrupted."""
+    lay_out = functools.partial(scoring_route, JobWorker, pipeline, placement)
+    route = lay_out()
+    return _results(flow.run(map(tasks_to_block, batched(tasks, route.block_rows)), route, lay_out))
+
+
+def _results(blocks: Generator[pa.Table]) -> Generator[pa.Table]:
+    with contextlib.closing(blocks):
+        for block in blocks:
+            yield from block_to_results(block)

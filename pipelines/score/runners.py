@@ -48,7 +48,7 @@ def results_of(
             )
             results = scorer.run(backlog, count)
         else:
-            from ...cluster.blocks import Flow
+            from ...cluster.flow import Flow
             from .on_ray import score_on_ray
 
             if cluster == LOCAL:

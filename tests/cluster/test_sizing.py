@@ -2,22 +2,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from photoray.cluster.sizing import Node, Pool, lay_out, with_pools, within_memory
+from photoray.cluster.sizing import Node, Pool, lay_out, within_memory
 from photoray.errors import UsageError
 
 
 @pytest.mark.parametrize(
     ("nodes", "pool"),
     [
-        ([Node(1)], Pool(1, 1, 1, cores=1)),
-        ([Node(2)], Pool(1, 1, 1, cores=2)),
-        ([Node(0), Node(16), Node(16)], Pool(1, 4, 4, cores=8)),
-        ([Node(6), Node(9)], Pool(1, 5, 5, cores=3)),
-        ([Node(0)], Pool(1, 1, 1, cores=1)),
+        ([Node(1)], Pool(1, cores=1)),
+        ([Node(2)], Pool(1, cores=2)),
+        ([Node(0), Node(16), Node(16)], Pool(4, cores=8)),
+        ([Node(6), Node(9)], Pool(5, cores=3)),
+        ([Node(0)], Pool(1, cores=1)),
     ],
 )
 def test_cpu_actors_fill_the_nodes(nodes, pool):
-    assert lay_out(nodes, "auto").models == pool
+    assert lay_out(nodes, on_gpus=False).models == pool
 
 
 def test_a_node_short_of_memory_leaves_cores_idle():
@@ -26,28 +26,42 @@ def test_a_node_short_of_memory_leaves_cores_idle():
 
 
 def test_gpu_actors_are_fed_by_every_core_of_a_mixed_cluster():
-    layout = lay_out([Node(8, gpus=2), Node(16)], "auto", actors_per_gpu=2)
-    assert (layout.models, layout.decoders) == (Pool(1, 4, 4, cores=0, gpus=0.5), Pool(1, 3, 3, cores=8))
-    assert lay_out([Node(8, gpus=2)], "cpu").decoders is None
+    layout = lay_out([Node(8, gpus=2), Node(16)], on_gpus=True, actors_per_gpu=2)
+    assert (layout.models, layout.decoders) == (Pool(4, cores=0, gpus=0.5), Pool(3, cores=8, least=1))
+    assert lay_out([Node(8, gpus=2)], on_gpus=False).decoders is None
 
 
-def test_a_cluster_scaled_to_zero_is_asked_for_more():
-    layout = lay_out([Node(0)], "cuda", workers=4)
-    assert (layout.models.start, layout.models.most) == (1, 4)
-    assert layout.decoders.most > 4
+def test_gpu_actors_avoid_cards_that_torch_cannot_use_whose_nodes_still_decode():
+    layout = lay_out([Node(8, gpus=1), Node(8, gpus=2, id="old", torch_can_use_gpus=False)], on_gpus=True)
+    assert layout.models.actors == 1 and layout.models.label_selector == {"ray.io/node-id": "!in(old)"}
+    assert layout.decoders.actors == 2 and layout.decoders.label_selector is None
+
+
+def test_all_workers_are_asked_for_and_decoders_may_grow_onto_their_nodes():
+    assert lay_out([Node(0), Node(4)], on_gpus=False, workers=3).models == Pool(3, cores=4)
+    layout = lay_out([Node(0), Node(8, gpus=2)], on_gpus=True, workers=5)
+    assert (layout.models, layout.decoders) == (Pool(5, cores=0, gpus=1), Pool(3, cores=8, least=1))
 
 
 @given(st.lists(st.builds(Node, st.integers(1, 96), st.integers(0, 4)), min_size=1, max_size=6))
 def test_what_starts_always_fits(nodes):
-    layout = lay_out(nodes, "auto")
+    layout = lay_out(nodes, on_gpus=any(node.gpus for node in nodes))
     on_cores = layout.decoders or layout.models
-    assert 1 <= on_cores.start <= sum(node.cores // on_cores.cores for node in nodes)
-    assert layout.models.start * layout.models.gpus <= sum(node.gpus for node in nodes)
+    assert 1 <= on_cores.actors <= sum(node.cores // on_cores.cores for node in nodes)
+    assert layout.models.actors * layout.models.gpus <= sum(node.gpus for node in nodes)
 
 
 def test_own_pools_take_their_share_and_the_rest_fits_beside_them():
-    layout = with_pools([Node(8, gpus=1)], {"objects": (1, 0.6), "text": (3, 0)}, "auto", None, 1)
-    assert layout.own == {"objects": Pool(1, 1, 1, cores=0, gpus=0.6), "text": Pool(1, 3, 3, cores=1)}
-    assert (layout.models.gpus, layout.decoders.most) == (0.4, 5)
+    layout = lay_out([Node(8, gpus=1)], on_gpus=True, pools={"objects": (1, 0.6), "text": (3, 0)})
+    assert layout.own == {"objects": Pool(1, cores=0, gpus=0.6), "text": Pool(3, cores=1)}
+    assert (layout.models.gpus, layout.decoders.actors) == (0.4, 5)
     with pytest.raises(UsageError, match="no room"):
-        with_pools([Node(4)], {"objects": (3, 0)}, "auto", None, 1)
+        lay_out([Node(4)], on_gpus=False, pools={"objects": (4, 0)})
+
+
+def test_pools_may_ask_for_gpus_that_are_yet_to_come():
+    nodes, pools = [Node(4, gpus=1)], {"objects": (2, 1)}
+    layout = lay_out(nodes, on_gpus=True, pools=pools, may_grow=True)
+    assert (layout.own["objects"], layout.models) == (Pool(2, cores=0, gpus=1), Pool(1, cores=0, gpus=1))
+    with pytest.raises(UsageError, match="--device cuda"):
+        lay_out(nodes, on_gpus=True, pools=pools)

@@ -69,8 +69,8 @@ def train_decoder(
 ) -> tuple[dict[str, np.ndarray], State]:
     """The weights of a `saliency` model: the `calibration.` entries given, and a new decoder."""
     bare = Model(EncoderCard(), calibration)
-    train = _tokens(fixations.part("train"), (False, True), bare, runner.device)
-    validation = _tokens(fixations.part("validation"), (False,), bare, runner.device)
+    train = _tokens(fixations.part("train"), (False, True), bare, runner.driver_device)
+    validation = _tokens(fixations.part("validation"), (False,), bare, runner.driver_device)
     sample = train["tokens"][:: len(train["tokens"]) // 100 + 1].astype(np.float32)
     task = DecoderTask(sample.mean((0, 1)), sample.std((0, 1)))
     state = runner.run(Job(task, schedule, Arrays(train), Arrays(validation), checkpoints))

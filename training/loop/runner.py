@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import logging
+import signal
 import tempfile
 import threading
 import uuid
@@ -13,13 +14,14 @@ from typing import Any
 import torch
 
 from ...cluster.cores import usable_cores
-from ...cluster.session import LOCAL, NONE, connected
-from ...cluster.sizing import live_nodes
+from ...cluster.session import LOCAL, NONE, connected, handler_kept
+from ...cluster.sizing import Pool, unfit_nodes
 from ...errors import PhotorayError
 from ...models.runtime.choice import choose_runtime
+from ...models.runtime.machine import cuda_cards
 from ...models.runtime.runtime import Device
 from .checkpoint import History, State
-from .fit import Job, fit
+from .fit import CPU, Job, fit
 
 log = logging.getLogger(__name__)
 _RESTARTS = 3
@@ -37,6 +39,11 @@ class Runner:
     def on_ray(self) -> bool:
         return self.cluster != NONE
 
+    @property
+    def driver_device(self) -> Device:
+        """For what this process computes itself. It may have no GPU, and still ask a cluster for workers that do."""
+        return "auto" if self.device == "cuda" and self.cluster not in (NONE, LOCAL) else self.device
+
     def session(self) -> contextlib.AbstractContextManager[None]:
         if not self.on_ray:
             return contextlib.nullcontext()
@@ -46,7 +53,8 @@ class Runner:
     def run(self, job: Job) -> State:
         watch = self.watch or (lambda history, epochs: None)
         if not self.on_ray:
-            device = torch.device("cuda" if choose_runtime(device=self.device).device == "cuda" else "cpu")
+            runtime = choose_runtime(device=self.device)
+            device = torch.device("cuda", runtime.card) if runtime.device == "cuda" else CPU
             return fit(job, device, lambda state: watch(state.history, job.schedule.epochs))
         with self.session():
             if not (checkpoints := job.checkpoints):
@@ -54,27 +62,33 @@ class Runner:
             with _polling(lambda: watch(checkpoints.history(), job.schedule.epochs)):
                 return self._run_on_ray(job)
 
-    def _scaling(self, examples: int) -> tuple[int, int, bool]:
-        """Workers, the cores of each, and whether they use GPUs."""
-        nodes = [node for node in live_nodes() if node.cores >= 1]
-        gpus = int(sum(node.gpus for node in nodes))
+    def _scaling(self, examples: int) -> Pool:
+        from ...cluster.survey import survey
+
+        if self.cluster == LOCAL:
+            choose_runtime(device=self.device)  # Ray would wait for a GPU that cannot come
+        nodes = [node for node in survey(self.device, _count_cuda_cards) if node.cores >= 1]
+        gpus = sum(node.usable_gpus for node in nodes)
         use_gpu = self.device == "cuda" or (self.device == "auto" and gpus > 0)
         workers = min(examples, self.workers or max(1, gpus if use_gpu else len(nodes)))
         if workers > (gpus if use_gpu else sum(node.cores for node in nodes)):
             if self.cluster == LOCAL:
                 raise PhotorayError(f"This machine has too few {'GPUs' if use_gpu else 'cores'} for {workers} workers.")
             log.info("Waiting for the cluster to make room for %d workers.", workers)
+        if use_gpu:
+            return Pool(workers, cores=1, gpus=1, avoided_nodes=unfit_nodes(nodes))
         # Photos are decoded before training starts, so workers may take every core without starving Ray Data.
-        fitting = (c for c in range(64, 0, -1) if sum(node.cores // c for node in nodes) >= workers)
-        return workers, 1 if use_gpu else next(fitting, 1), use_gpu
+        fitting = (cores for cores in range(64, 0, -1) if sum(node.cores // cores for node in nodes) >= workers)
+        return Pool(workers, cores=next(fitting, 1))
 
     def _run_on_ray(self, job: Job) -> State:
         import ray
         from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-        from ray.train.torch import TorchTrainer
+        from ray.train.torch import TorchConfig, TorchTrainer
         from ray.util.queue import Queue
 
-        workers, cores, use_gpu = self._scaling(len(job.train))
+        pool = self._scaling(len(job.train))
+        workers = pool.actors
         validation = job.validation.split(workers) if job.validation is not None else [None] * workers
         shares = [
             replace(job, train=t, validation=v) for t, v in zip(job.train.split(workers), validation, strict=True)
@@ -85,27 +99,40 @@ class Runner:
             fresh = RunConfig(uuid.uuid4().hex, scratch, failure_config=FailureConfig(max_failures=_RESTARTS))
             trainer = TorchTrainer(
                 _work,
-                train_loop_config={"shares": list(map(ray.put, shares)), "cores": cores, "outcome": outcome},
-                scaling_config=ScalingConfig(num_workers=workers, use_gpu=use_gpu, resources_per_worker={"CPU": cores}),
+                train_loop_config={"shares": list(map(ray.put, shares)), "pool": pool, "outcome": outcome},
+                scaling_config=ScalingConfig(
+                    num_workers=workers,
+                    use_gpu=bool(pool.gpus),
+                    resources_per_worker={"CPU": pool.cores},
+                    label_selector=pool.label_selector,
+                ),
+                torch_config=TorchConfig(backend="nccl" if pool.gpus else "gloo"),
                 run_config=fresh,
             )
             try:
-                trainer.fit()
+                with handler_kept(signal.SIGINT):  # after a shutdown, Ray's would start a new cluster
+                    trainer.fit()
             except TrainingFailedError as error:
                 raise PhotorayError(f"Training failed: {str(error).strip().splitlines()[-1]}") from error
         return outcome.get()
+
+
+def _count_cuda_cards() -> int:
+    """Training has no use for Apple's GPUs, which Ray counts too."""
+    return len(cuda_cards())
 
 
 def _work(config: dict[str, Any]) -> None:
     import ray
     import ray.train.torch
 
-    torch.set_num_threads(min(config["cores"], usable_cores()))
+    pool: Pool = config["pool"]
+    torch.set_num_threads(min(pool.cores, usable_cores()))
     rank = ray.train.get_context().get_world_rank()
     job: Job = ray.get(config["shares"][rank])
     if job.checkpoints and not job.checkpoints.is_visible():
         raise PhotorayError(f"A worker cannot see {job.checkpoints.folder}. Put --out on S3 or a shared disk.")
-    state = fit(job, ray.train.torch.get_device())
+    state = fit(job, ray.train.torch.get_device() if pool.gpus else CPU)
     if rank == 0:
         config["outcome"].put(State(state.history, best=state.best))
     # Reported once, since each report makes the workers wait for Ray's controller.

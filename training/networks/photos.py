@@ -1,12 +1,12 @@
 """Photos with their targets, decoded once for all epochs: by Ray Data on a cluster, or else to a scratch file."""
 
-import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
+import pyarrow as pa
 
 from ...archive.decoding.photo import Facts, View
 from ...archive.sources.listing import Listed
@@ -37,6 +37,13 @@ class Example(Protocol):
 
     def targets(self, facts: Facts) -> dict[str, np.ndarray]: ...
 
+    def as_row(self) -> dict[str, Any]:
+        """For a block of Ray Data."""
+        ...
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self: ...
+
 
 @dataclass(frozen=True)
 class RatedExample:
@@ -49,6 +56,14 @@ class RatedExample:
     def targets(self, facts: Facts) -> dict[str, np.ndarray]:
         known = {"votes": self.votes} if len(self.votes) else {}
         return known | {"mean": np.array(self.mean, np.float32), "spread": np.array(self.spread, np.float32)}
+
+    def as_row(self) -> dict[str, Any]:
+        rating = {"mean": float(self.mean), "spread": float(self.spread), "votes": self.votes.tolist()}
+        return {"photo": self.photo._asdict(), "flip": self.flip} | rating
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self:
+        return cls(Listed(**row["photo"]), row["flip"], row["mean"], row["spread"], np.array(row["votes"], np.float32))
 
 
 @dataclass(frozen=True)
@@ -64,6 +79,15 @@ class GazeExample:
         maps = self.gaze.targets(facts.width, facts.height)
         step = -1 if self.flip else 1
         return {name: values.reshape(-1, SALIENCY_SIDE)[:, ::step].ravel() for name, values in maps.items()}
+
+    def as_row(self) -> dict[str, Any]:
+        gaze = {"points": self.gaze.points.tolist(), "density_uri": self.gaze.density_uri}
+        return {"photo": self.photo._asdict(), "flip": self.flip} | gaze
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self:
+        points = np.array(row["points"]).reshape(-1, 2)
+        return cls(Gaze(Listed(**row["photo"]), points, density_uri=row["density_uri"]), row["flip"])
 
 
 def _decode(examples: Sequence[Example], side: int, cores: int) -> Iterator[Batch]:
@@ -130,22 +154,22 @@ class Streamed:
         return [Streamed(share, share.count()) for share in shares]
 
 
-def _decode_block(block: dict[str, np.ndarray], side: int) -> Iterator[Batch]:
-    for packed in block["examples"]:
-        if rows := list(_decode(pickle.loads(packed), side, cores=1)):
-            yield {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+def _decode_block(block: pa.Table, kind: type[Example], side: int) -> Iterator[Batch]:
+    if rows := list(_decode(list(map(kind.from_row, block.to_pylist())), side, cores=1)):
+        yield {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
 
 def decoded_on_ray(examples: Sequence[Example], side: int) -> Streamed:
-    import pyarrow as pa
     import ray.data
 
+    _require_some(len(examples))
     # Mixed here, because later shuffles reach only across a few blocks.
     mixed = (examples[index] for index in np.random.default_rng(0).permutation(len(examples)))
-    blocks = [pa.table({"examples": [pickle.dumps(block)]}) for block in batched(mixed, _BLOCK)]
-    _require_some(len(blocks))
+    blocks = [pa.Table.from_pylist([example.as_row() for example in block]) for block in batched(mixed, _BLOCK)]
     dataset = ray.data.from_blocks(blocks)  # pyright: ignore[reportArgumentType]
     hide_progress(dataset.context)
-    dataset = dataset.map_batches(_decode_block, fn_args=[side], batch_size=None).materialize()  # pyright: ignore[reportArgumentType]
+    arguments = [type(examples[0]), side]
+    dataset = dataset.map_batches(_decode_block, fn_args=arguments, batch_size=None, batch_format="pyarrow")  # pyright: ignore[reportArgumentType]
+    dataset = dataset.materialize()
     _require_some(dataset.count())
     return Streamed(dataset, dataset.count())
