@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .catalog.updates.relocation import move, retire
     from .errors import PhotorayError
     from .pipelines.relabel.job import relabel
+    from .pipelines.score.dataset import score_dataset
     from .pipelines.score.job import score
     from .stages.scorer import Result, Scorer
     from .stages.stage import Stage
@@ -32,6 +33,7 @@ __all__ = [
     "relabel",
     "retire",
     "score",
+    "score_dataset",
     "search",
     "similar",
 ]
@@ -51,6 +53,7 @@ _HOMES = {
     "relabel": ".pipelines.relabel.job",
     "retire": ".catalog.updates.relocation",
     "score": ".pipelines.score.job",
+    "score_dataset": ".pipelines.score.dataset",
     "search": ".catalog.search.api",
     "similar": ".catalog.search.api",
 }

@@ -1,6 +1,7 @@
 """The `photoray` command."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -13,7 +14,6 @@ from ..errors import PhotorayError, UsageError
 from . import evaluation, finding, labelling, maintenance, questions, reading, scoring, serving, training
 from .config_file import ConfigurableGroup
 from .output import note, show_own_logs_only
-from .startup import lighten
 
 app = typer.Typer(
     cls=ConfigurableGroup,
@@ -72,7 +72,7 @@ def main() -> None:
         os.environ.setdefault(name, value)
     warnings.simplefilter("ignore")
     show_own_logs_only()
-    lighten()
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
     status = _run()
     with contextlib.suppress(BrokenPipeError):
         sys.stdout.flush()

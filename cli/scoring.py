@@ -11,7 +11,6 @@ from .. import defaults
 from ..errors import UsageError
 from .options import AsJson, Cluster, Device, DryRun, Models, Precision, Stages, TableOption, Vocabulary, option
 from .output import plural, print_json, progress, say, short
-from .startup import without_pandas
 
 if TYPE_CHECKING:
     from ..catalog.runs.summary import Summary
@@ -58,9 +57,8 @@ def score(
     # Only a new table is sure to have work for the model.
     is_new, is_here = "://" not in table and not os.path.exists(table), chosen_cluster(cluster) in (None, NONE)
     _preloading = preload_encoder(precision, device) if is_new and is_here and not dry_run else None
-    with without_pandas():
-        from ..catalog.runs.summary import MostPhotosFailedError
-        from ..pipelines.score import job
+    from ..catalog.runs.summary import MostPhotosFailedError
+    from ..pipelines.score import job
 
     try:
         with progress("photos") as update:
