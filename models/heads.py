@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from .cards import HeadCard, LabelSetCard
+from .detail import flaws
 from .labels.odds import Odds
 from .model import Model
 
 Vectors = Mapping[str, np.ndarray]  # name → photos × WIDTH, float32 holding float16 values
 LOWEST, HIGHEST = 1.0, 10.0
 FAULT_INPUT = "texture_vector"
+FLAW_COSTS = "flaws.cost"  # the weights of a head that takes in measured flaws: points lost to each at its worst
 _KNEE = 1.0
 # Unit vectors scaled by this and rounded have dot products below 2²⁴, which float32 sums exactly in any order.
 _LEVELS = 4000
@@ -39,9 +41,16 @@ def _penalty(model: Model[HeadCard], vectors: Vectors) -> np.ndarray | float:
     )
 
 
-def mean_and_spread(model: Model[HeadCard], vectors: Vectors) -> tuple[np.ndarray, np.ndarray | None]:
+def flaw_deduction(costs: np.ndarray, measurements: np.ndarray) -> np.ndarray:
+    """Only the costliest flaw counts, since one cause often shows as several."""
+    return (flaws.extents(measurements) * costs).max(1)
+
+
+def mean_and_spread(
+    model: Model[HeadCard], vectors: Vectors, deduction: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray | None]:
     """On the 1–10 scale. A model taught only means has no spread."""
-    mean = bounded(linear(model, "mean", vectors) - _penalty(model, vectors))
+    mean = bounded(linear(model, "mean", vectors) - _penalty(model, vectors) - deduction)
     if "spread.weight" not in model.weights:
         return mean, None
     return mean, np.clip(linear(model, "spread", vectors), 0, (HIGHEST - LOWEST) / 2)

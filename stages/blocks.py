@@ -1,12 +1,13 @@
 """Decoded photos as an Arrow table: a row for each photo, and a column of pixels for each view."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from ..archive.decoding.photo import Facts, Photo, View
+from ..archive.decoding.photo import Facts, MeasuredView, Photo, View
 from ..errors import PhotoError
 from .schema import FACTS, FIXED
 from .task import Task
@@ -29,14 +30,15 @@ class Loaded:
     error: PhotoError | None = None
 
     def pixels(self, view: View) -> np.ndarray:
-        """Height × width × 3, read-only."""
+        """Height × width × channels, read-only."""
         assert self.photo
         width, height = view.size_for(self.photo.facts)
-        return np.frombuffer(self.photo.pixels[view], np.uint8).reshape(height, width, 3)
+        return np.frombuffer(self.photo.pixels[view], np.uint8).reshape(height, width, view.channels)
 
 
 def pixel_column(view: View) -> str:
-    return "_".join([f"pixels_{view.side}", *(f"{width}x{height}" for width, height in view.oblongs)])
+    kind = view.measure.__name__ if isinstance(view, MeasuredView) else "pixels"
+    return "_".join([f"{kind}_{view.side}", *(f"{width}x{height}" for width, height in view.oblongs)])
 
 
 def to_block(photos: Sequence[Loaded], views: Iterable[View]) -> pa.Table:
@@ -92,9 +94,10 @@ def take(block: pa.Table, rows: Sequence[int]) -> pa.Table:
 
 
 def pixels_of(rows: pa.Table, view: View, size: tuple[int, int]) -> np.ndarray:
-    """Photos × height × width × 3, read-only. Every row must have a photo of that size."""
+    """Photos × height × width × channels, read-only. Every row must have a photo of that size."""
     chunks = rows[pixel_column(view)].chunks
     values = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
     _, offsets, data = values.buffers()
     start, (width, height) = np.frombuffer(offsets, np.int64)[values.offset], size
-    return np.frombuffer(data, np.uint8, len(values) * height * width * 3, start).reshape(-1, height, width, 3)
+    shape = (len(values), height, width, view.channels)
+    return np.frombuffer(data, np.uint8, math.prod(shape), start).reshape(shape)

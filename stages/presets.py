@@ -15,6 +15,7 @@ from .config import Config
 from .custom import StageChoices, load_stages, needs_no_code
 from .pipeline import Pipeline
 from .recorded import Recorded
+from .scores.detail import FineDetail, Flaws, TonalRange
 from .scores.encoder import SALIENCY, Encoder
 from .scores.heads import AESTHETIC, SPREAD, Aesthetics, LabelSet, Quality
 from .scores.networks import WholeNetwork
@@ -44,18 +45,18 @@ def chosen(
 
 def scoring(config: Config) -> Pipeline:
     """`photoray score`."""
-    return _with_own_stages([*_scores(config), *_encoders(config)], config)
+    return _with_own_stages([*_scores(config), *_readers(config)], config)
 
 
 def labelling(config: Config) -> Pipeline:
     """`photoray label`."""
-    return _with_own_stages([*_scores(config), *_labels(config.with_detector()), *_encoders(config)], config)
+    return _with_own_stages([*_scores(config), *_labels(config.with_detector()), *_readers(config)], config)
 
 
 def asking(config: Config) -> Pipeline:
     """What an answerer sees: the scores, the labels that pick a class, and the encoder's patch tokens."""
     scores, more = _scores(config), _labels(config.with_detector())
-    everything = _with_own_stages([*scores, *more, *_encoders(config, with_patches=True)], config)
+    everything = _with_own_stages([*scores, *more, *_readers(config, with_patches=True)], config)
     return everything.only([stage.name for stage in (*scores, *more) if stage in scores or isinstance(stage, Label)])
 
 
@@ -67,7 +68,7 @@ def encoding(config: Config, with_patches: bool = False) -> Pipeline:
 def stored(config: Config) -> Pipeline:
     """Every stage that a table with this config has columns for."""
     _check_names(config)
-    built_in = [*_scores(config), *(_labels(config) if config.has_detector else ()), *_encoders(config)]
+    built_in = [*_scores(config), *(_labels(config) if config.has_detector else ()), *_readers(config)]
     recorded = [stage for stage in config.stages if isinstance(stage, Recorded)]
     return _checked(Pipeline([*built_in, *config.runnable_stages], absent=recorded), config)
 
@@ -78,12 +79,17 @@ def widest() -> Pipeline:
     nothing = Pretrained(name="", digest="", side=1, stretch=1, mean=(0, 0, 0), std=(1, 1, 1), labels=())
     any_model = Model(PretrainedCard(kind="detector", pretrained=nothing), {})
     config = Config({"objects": any_model, "depth": any_model})
-    return Pipeline([*_scores(config), *_labels(config), *_encoders(config)])
+    return Pipeline([*_scores(config), *_labels(config), *_readers(config)])
 
 
 def label_stage_names() -> set[str]:
     """The built-in stages that only `photoray label` runs."""
     return widest().steps.keys() - scoring(Config()).steps.keys()
+
+
+def _readers(config: Config, with_patches: bool = False) -> list[Stage]:
+    """The pixel stages behind the scores."""
+    return [*_encoders(config, with_patches), FineDetail(), TonalRange()]
 
 
 def _encoders(config: Config, with_patches: bool = False) -> list[Stage]:
@@ -98,6 +104,7 @@ def _scores(config: Config) -> list[Stage]:
     return [
         WholeNetwork("aesthetics", appeal, [AESTHETIC, SPREAD]) if is_whole else Aesthetics(appeal),
         Quality(config.model("quality")),
+        Flaws(),
         *(LabelSet(name, config.model(name)) for name in (*LABEL_SETS, *_own_label_sets(config))),
     ]
 

@@ -4,14 +4,15 @@ import re
 import threading
 from collections.abc import Iterable
 
+import numpy as np
 from PIL import Image
 
 from ...errors import PhotoError
 from .colour import adobe_rgb, to_eight_bits, to_srgb
 from .exif import read_exif
 from .formats import open_photo
-from .opened import Opened, reduction, unsupported
-from .photo import Facts, Photo, View
+from .opened import Opened, detail_reduction, unsupported
+from .photo import SHARED_SIDE, Facts, MeasuredView, Photo, View
 
 _READING_IMAGE = threading.Lock()  # a caller may pass one lazily opened image twice
 _LACKS_SUPPORT = re.compile(r"unsupported|not supported|not implemented|no decoding plugin|no codec", re.IGNORECASE)
@@ -27,19 +28,21 @@ _TURNS = {
 
 
 def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
-    """Each view is decoded on its own, so that its pixels never depend on which others are wanted."""
+    """Views share a decode only if each would ask for that very one, so no view's pixels depend on the others."""
+    by_side: dict[int | None, list[View]] = {}
+    for view in views:
+        by_side.setdefault(_side_to_decode(view), []).append(view)
     pixels: dict[View, bytes] = {}
     facts = None
     try:
-        for view in views:
-            if isinstance(source, bytes):
-                opened = open_photo(source, None if view.exact else view.side)
-            else:
-                with _READING_IMAGE:
-                    source.load()
-                    opened = Opened(source, source.size, read_exif(source))
+        for side, sharing in by_side.items():
+            opened = _open(source, side)
             facts = _facts(opened)
-            pixels[view] = _render(opened, view, view.size_for(facts))
+            for view in sharing:
+                if isinstance(view, MeasuredView):
+                    pixels[view] = _measure(opened, view)
+                else:
+                    pixels[view] = _render(opened, view, view.size_for(facts))
     except PhotoError:
         raise
     except ImportError as error:
@@ -55,6 +58,20 @@ def decode(source: bytes | Image.Image, views: Iterable[View]) -> Photo:
     return Photo(facts, pixels)
 
 
+def _side_to_decode(view: View) -> int | None:
+    if view.exact:
+        return None
+    return SHARED_SIDE if isinstance(view, MeasuredView) else view.side
+
+
+def _open(source: bytes | Image.Image, side: int | None) -> Opened:
+    if isinstance(source, bytes):
+        return open_photo(source, side)
+    with _READING_IMAGE:
+        source.load()
+        return Opened(source, source.size, read_exif(source))
+
+
 def _facts(opened: Opened) -> Facts:
     exif = opened.exif
     width, height = opened.size[::-1] if exif.orientation > 4 else opened.size
@@ -65,7 +82,33 @@ def _render(opened: Opened, view: View, size: tuple[int, int]) -> bytes:
     profile = opened.image.info.get("icc_profile") or (adobe_rgb() if opened.exif.adobe_rgb else None)
     image = to_eight_bits(opened.image)
     if not view.exact:
-        image = image.reduce(reduction(image.size, view.side))
-    if opened.exif.orientation in _TURNS:
-        image = image.transpose(_TURNS[opened.exif.orientation])
-    return to_srgb(image.resize(size, Image.Resampling.BICUBIC), profile).tobytes()
+        image = image.reduce(_averaging(opened, view.side))
+    return to_srgb(_upright(image, opened).resize(size, Image.Resampling.BICUBIC), profile).tobytes()
+
+
+def _averaging(opened: Opened, side: int) -> tuple[int, int]:
+    """By how much each axis may be averaged down before the final resize, with no visible loss."""
+    width, height = opened.image.size
+    if opened.image.size == opened.size:
+        return max(1, width // (3 * side)), max(1, height // (3 * side))
+    # A reduced decode is where speed counts most. Pillow is quickest with equal factors up to five.
+    factor = max(1, 3 * min(width, height) // (4 * side))
+    return factor, factor
+
+
+def _upright(image: Image.Image, opened: Opened) -> Image.Image:
+    turn = _TURNS.get(opened.exif.orientation)
+    return image if turn is None else image.transpose(turn)
+
+
+def _measure(opened: Opened, view: MeasuredView) -> bytes:
+    image, full_size = to_eight_bits(opened.image), opened.preview_size or opened.size
+    if image.mode.endswith("A"):
+        image = to_srgb(image, None)
+    reduced = round(min(full_size) / min(image.size))
+    if (further := detail_reduction(full_size) // reduced) > 1:
+        image, reduced = image.reduce(further), reduced * further
+    cells = view.measure(image, reduced).reshape(view.side**2, view.depth)
+    # Turning the grid costs nothing beside turning the picture.
+    numbers = Image.fromarray(np.arange(view.side**2, dtype=np.int32).reshape(view.side, view.side))
+    return cells[np.asarray(_upright(numbers, opened))].tobytes()

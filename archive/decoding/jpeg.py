@@ -7,7 +7,8 @@ from PIL import Image
 
 from .containers import START_OF_SCAN, jpeg_segments
 from .exif import read_exif
-from .opened import Opened, truncated
+from .opened import Opened, detail_reduction, truncated
+from .photo import SHARED_SIDE
 
 _END_MARKER = b"\xff\xd9"
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # neither an escaped byte nor a restart
@@ -22,7 +23,10 @@ def open_jpeg(image: Image.Image, data: bytes, side: int | None) -> Opened:
             raise truncated()
         image = Image.open(io.BytesIO(data), formats=["JPEG"])
     size = image.size
-    if side:
+    if side == SHARED_SIDE:
+        factor = detail_reduction(size)
+        image.draft(None, (size[0] // factor, size[1] // factor))
+    elif side:
         # Scaled decoding softens detail near its own size, so it needs a margin. Only the eighth scale, which
         # skips most of the work, is worth a thin one.
         tight = side * 9 // 8

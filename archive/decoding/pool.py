@@ -16,6 +16,9 @@ from ... import defaults
 from ...errors import PhotoError
 from .photo import Photo, View
 
+# Pillow keeps two blocks of memory for the next photo, which spares thousands of page faults on each.
+_CHILD_SETTINGS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PILLOW_BLOCKS_MAX": "2"}
+
 
 class _Decoder:
     """A child process, started on first use and again after it dies."""
@@ -31,7 +34,7 @@ class _Decoder:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | _CHILD_SETTINGS,
                 start_new_session=True,  # Ctrl-C is the parent's to handle
             )
             # Large pipes spare many context switches, but the kernel rations them.

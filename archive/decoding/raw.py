@@ -35,7 +35,7 @@ def open_raw(data: bytes, side: int | None) -> Opened | None:
             if preview and min(preview.size) >= SMALLEST_PREVIEW:
                 if not _strips_are_whole(data):
                     raw.unpack()  # slow, but fails if the sensor data is cut short
-                return Opened(preview.image, size, exif)
+                return Opened(preview.image, size, exif, preview.size)
             half = side is not None and min(size) >= 4 * side
             developed = raw.postprocess(half_size=half, use_camera_wb=True, user_flip=0)
         except rawpy.LibRawFileUnsupportedError as error:  # pyright: ignore[reportPrivateImportUsage]

@@ -19,15 +19,17 @@ class Rule:
 
 
 RULES = (
-    Rule("soft", 25, True, "% of a crisp photo's fine detail, where people look"),
-    Rule("shaken", 25, True, "% of a crisp photo's fine detail, along the most smeared direction"),
+    Rule("soft", 32, True, "% of a crisp photo's fine detail, where people look"),
+    Rule("shaken", 50, True, "% of the fine detail left along the most smeared direction"),
     Rule("noisy", 5, False, "grey levels of grain in the smoothest parts"),
-    Rule("compressed", 0.4, False, "grey levels of extra step at the edges of JPEG blocks"),
-    Rule("upscaled", 25, True, "% of the pixel-level detail that its coarser detail promises"),
+    Rule("compressed", 0.35, False, "grey levels of extra step at the edges of JPEG blocks"),
+    Rule("upscaled", 40, True, "% of the pixel-level detail that its coarser detail promises"),
     Rule("dark", 80, True, "out of 255 in the highlights"),
     Rule("blown", 30, False, "% pure white, where people look"),
 )
 FLAWS = tuple(rule.name for rule in RULES)
+THRESHOLDS = {rule.name: rule.threshold for rule in RULES}
+MEASUREMENTS = (*FLAWS, "least_detail", "median", "black_share", "white_share")  # the numbers in COLUMN
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,25 @@ class Exposure:
     white_share_of_gaze: float
 
 
-LENGTH = len(RULES) + 3  # each rule's measurement, then the median and the shares of black and white
-
-
 def severities(measurements: np.ndarray) -> np.ndarray:
     """Photos × flaws: the natural logarithm of how many times past its threshold each measurement is."""
     ratios = np.maximum(measurements[:, : len(RULES)], 1e-3) / [rule.threshold for rule in RULES]
     return np.log(ratios) * [-1 if rule.is_floor else 1 for rule in RULES]
+
+
+def extents(measurements: np.ndarray) -> np.ndarray:
+    """Photos × flaws, 0–1. It rises from a little short of each threshold, so that no score jumps there."""
+    margins = severities(measurements)
+    # Blur costs the same whether or not it has a direction.
+    blur = np.log(THRESHOLDS["soft"] / np.maximum(measurements[:, [MEASUREMENTS.index("least_detail")]], 1e-3))
+    margins[:, [FLAWS.index("soft"), FLAWS.index("shaken")]] = blur
+    return np.interp(margins, (-0.35, 0.1, 1), (0, 0.55, 1))
+
+
+def sharpness(measurements: np.ndarray) -> np.ndarray:
+    """From 0 to 1, and 0.5 where a photo turns soft or shaken."""
+    detail = measurements[:, MEASUREMENTS.index("least_detail")]
+    return detail / (detail + THRESHOLDS["soft"])
 
 
 def findings(row: Mapping[str, Any]) -> dict[str, Finding]:
@@ -78,6 +92,6 @@ def exposure(row: Mapping[str, Any]) -> Exposure | None:
     """None for a row whose photo has not been measured yet."""
     if row.get(COLUMN) is None:
         return None
-    values = np.asarray(row[COLUMN], np.float32).tolist()
-    median, black_share, white_share = values[len(RULES) :]
-    return Exposure(median, values[FLAWS.index("dark")], black_share, white_share, values[FLAWS.index("blown")] / 100)
+    values = dict(zip(MEASUREMENTS, np.asarray(row[COLUMN], np.float32).tolist(), strict=True))
+    shares = values["black_share"], values["white_share"], values["blown"] / 100
+    return Exposure(values["median"], values["dark"], *shares)

@@ -1,6 +1,7 @@
 """Scores and label sets from stored vectors."""
 
 from ...models import heads
+from ...models.detail import flaws
 from ...models.labels.odds import Odds
 from ...models.model import Model
 from ..builtin import BuiltIn, Label, rounded
@@ -28,8 +29,16 @@ class Aesthetics(_ScoreHead):
 class Quality(_ScoreHead):
     columns = (QUALITY,)
 
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        # A head that people trained on their own ratings reads only the vectors.
+        self.costs = model.weights.get(heads.FLAW_COSTS)
+        if self.costs is not None:
+            self.inputs = (*self.inputs, flaws.COLUMN)
+
     def __call__(self, batch: Batch) -> Values:
-        return rounded({QUALITY.name: heads.mean_and_spread(self.model, batch)[0]})
+        deduction = 0 if self.costs is None else heads.flaw_deduction(self.costs, batch[flaws.COLUMN])
+        return rounded({QUALITY.name: heads.mean_and_spread(self.model, batch, deduction)[0]})
 
 
 class LabelSet(Label):

@@ -21,11 +21,13 @@ from photoray.catalog.maintenance import forget, rollback
 from photoray.catalog.queries.status import status
 from photoray.catalog.table.table import Table
 from photoray.pipelines.relabel.review import review
+from photoray.stages.scores.encoder import Encoder
 from pictures import with_comment
 from programs import photoray as command
 from programs import rows
 
 RATINGS = {"chelsea-0.jpg": (9.5, None), "coffee-0.jpg": (None, 2), "rocket-0.jpg": (3, None)}
+NOT_MEASURED = dict.fromkeys(("fine_detail", "tonal_range", "flaws", "quality"), 24)
 
 
 @pytest.fixture
@@ -70,7 +72,7 @@ def test_reading_shows_it_whole_and_writes_nothing(old, tmp_path):
     before, files, table = stored_rows(old), files_in(old), Table(str(old))
     assert_whole(old, before)
     state = status(table)
-    assert (state.ok, state.error, state.stale, len(state.restore_points)) == (24, 1, {}, 2)
+    assert (state.ok, state.error, state.stale, len(state.restore_points)) == (24, 1, NOT_MEASURED, 2)
     assert "shipped" not in (state.models["season"], state.models["aesthetics"])
     assert photoray.Finder(table).top(1, by="aesthetic_rating")["aesthetic_rating"].to_pylist() == [9.5]
     assert export(table, str(tmp_path / "out.parquet"), "subject_predicted = 'animal'") == 1
@@ -95,13 +97,20 @@ def test_it_is_read_and_migrated_on_s3(old, bucket):
     assert_whole(table.uri, stored_rows(old))
 
 
-def test_the_first_run_migrates_it_and_computes_nothing_again(old, tmp_path):
+def test_it_keeps_its_quality_until_its_photos_are_read_and_none_is_encoded_again(old, tmp_path, monkeypatch):
+    monkeypatch.setattr(Encoder, "__call__", lambda *_: pytest.fail("a photo was encoded again"))
     before = stored_rows(old)
     photoray.relabel(old)
     assert_whole(old, before)
     assert lance.dataset(old).to_table(["changed_at"])[0].null_count == len(before)
-    summary = photoray.score(tmp_path / "photos", old)
-    assert (summary.scored, summary.relabeled, summary.missing) == (0, 0, 0)
+    assert rows(old)["chelsea-0.jpg"]["flaws"] is None and status(Table(str(old))).stale == NOT_MEASURED
+
+    summary = photoray.score(tmp_path / "photos", old, cluster="none")
+    assert (summary.scored, summary.missing) == (24, 0) and status(Table(str(old))).stale == {}
+    for name, row in rows(old).items():
+        assert row["embedding"] == before[name]["embedding"]
+        assert (row["flaws"] is None) == (row["quality"] is None) == bool(row["error"])
+    assert photoray.score(tmp_path / "photos", old).scored == 0
     correct(Table(str(old)), [Correction(before["chelsea-0.jpg"]["uri"], "subject", "model")])
     assert rows(old)["chelsea-0.jpg"]["subject"] == "animal"
 
@@ -133,7 +142,8 @@ def test_its_restore_points_still_work(old):
     table, before = Table(str(old)), stored_rows(old)
     rollback(table)
     cat = rows(old)["chelsea-0.jpg"]
-    assert table.is_current() and list(table.settings()["models"]) == ["season"] and not status(table).stale
+    assert table.is_current() and list(table.settings()["models"]) == ["season"]
+    assert status(table).stale == NOT_MEASURED
     assert (cat["aesthetic"], cat["aesthetic_rating"], cat["subject"]) == (pytest.approx(6.3, abs=0.1), 9.5, "floral")
     rollback(table)
     assert_whole(old, before)
@@ -183,12 +193,14 @@ def test_a_log_that_has_lost_files_is_repaired(old, lost):
     }
 
 
-def test_files_that_format_1_may_have_misread_are_read_again_and_no_others(old, tmp_path):
+def test_files_that_format_1_may_have_misread_are_encoded_again_and_no_others(old, tmp_path, monkeypatch):
     before, renamed = stored_rows(old), {"chelsea-0.jpg": "chelsea-0.JXL", "rocket-0.jpg": "rocket-0.nef"}
     for name, new in renamed.items():
         Path(before[name]["uri"]).rename(Path(before[name]["uri"]).with_name(new))
         lance.dataset(old).update({"uri": f"replace(uri, '{name}', '{new}')"})
     assert status(Table(str(old))).stale["encoder"] == 2
-    summary = photoray.score(tmp_path / "photos", old)
-    assert (summary.scored, summary.planned["retry"]) == (2, 1)
+    encoded, encode = [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda self, batch: encoded.extend(batch["width"]) or encode(self, batch))
+    summary = photoray.score(tmp_path / "photos", old, cluster="none")
+    assert (len(encoded), summary.planned["retry"]) == (2, 1)
     assert rows(old)["chelsea-0.JXL"]["aesthetic_rating"] == 9.5 and status(Table(str(old))).stale == {}

@@ -25,7 +25,10 @@ from running import run
 RELEASED = {
     "encoder": "4886e8e84905",
     "aesthetics": "b3ebb1f86fa4",
-    "quality": "d8bc42f68064",
+    "quality": "faff5dbe3c4c",
+    "fine_detail": "f1cae92f6bd5",
+    "tonal_range": "bd875c7f9c1a",
+    "flaws": "346a13542b41",
     "subject": "8a79ccb89c3c",
     "genre": "eb0099778c19",
     "technique": "9d6af54feca3",
