@@ -12,3 +12,6 @@
   value:
     requests: {cpu: "7", memory: 14Gi, nvidia.com/gpu: "1"}
     limits: {cpu: "7", memory: 14Gi, nvidia.com/gpu: "1"}
+# Decoders never ask the autoscaler for nodes, so their group starts with what they need.
+- {op: replace, path: /spec/rayClusterSpec/workerGroupSpecs/0/replicas, value: 8}
+- {op: replace, path: /spec/rayClusterSpec/workerGroupSpecs/0/minReplicas, value: 8}
