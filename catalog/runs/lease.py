@@ -43,10 +43,14 @@ class Holder(BaseModel):
         return self.host == socket.gethostname() and not _is_alive(self.pid)
 
 
+def lease_file(table: Table, name: str) -> str:
+    return f"{table.extras}/active/{name}.json"
+
+
 class Lease:
     def __init__(self, table: Table, name: str, command: str, alone: bool = False, brief: bool = False) -> None:
-        self._table, self._folder = table, f"{table.extras}/active"
-        self._uri = f"{self._folder}/{name}.json"
+        self._table, self._uri = table, lease_file(table, name)
+        self._folder = self._uri.rpartition("/")[0]
         self._holder = Holder(
             command=command, host=socket.gethostname(), pid=os.getpid(), at=0, alone=alone, brief=brief, format=FORMAT
         )

@@ -11,7 +11,9 @@ from datetime import UTC, datetime
 from ...errors import PhotorayError
 from ..table.history import add_restore_point, release
 from ..table.table import Table
+from ..table.workers import Workers
 from .lease import HEARTBEAT_SECONDS, Lease
+from .staging import Staging, sweep_staged
 from .summary import Summary
 
 _SUMMARIES_KEPT = 1000
@@ -22,6 +24,8 @@ class Run:
         now = datetime.now(UTC)
         name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
         self.table, self.summary = table, Summary(run=name, command=command, table=table.uri, started_at=now)
+        self.workers = Workers(table)  # a job on a cluster puts that cluster's here
+        self._staging: Staging | None = None
         self._lease: Lease | None = None
         self._ended = threading.Event()
         self._saver = threading.Thread(target=self._keep_saving, daemon=True)
@@ -33,8 +37,14 @@ class Run:
         self._lease = Lease(self.table, self.summary.run, self.summary.command, alone)
         self._lease.acquire()
         self._saver.start()
+        sweep_staged(self.table)
         self.table.upgrade()
         self._version_before = self.table.latest().version
+
+    def staging(self) -> Staging:
+        """Call it after `begin`."""
+        self._staging = self._staging or Staging.create(self.table, self.summary.run)
+        return self._staging
 
     def will_write(self) -> None:
         """A run that changes nothing leaves no restore point, so quiet nights do not push out useful ones."""
@@ -67,6 +77,8 @@ class Run:
                     release(self.table, self.summary.run)
                 finally:
                     self._lease.release()
+            if self._staging:
+                sweep_staged(self.table)
             if self._lease or self.table.exists():
                 self._save()
                 for file in self.table.store.files(f"{self.table.extras}/runs")[:-_SUMMARIES_KEPT]:

@@ -4,6 +4,7 @@ import functools
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 import lance
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from ...errors import NotInTableError
 from ...stages.schema import label_columns, visible_columns
 from ..queries.conditions import scanner
+from ..table.key_index import has_key_index
 
 ROW = "_rowoffset"
 
@@ -61,10 +63,18 @@ class Snapshot:
         return pc.equal(self.column("status"), "ok").to_numpy(zero_copy_only=False)
 
     def row_of(self, uri: str) -> int:
-        row = pc.index(self.column("uri"), uri).as_py()
+        if self._has_key_index:
+            found = self.dataset.to_table([ROW], filter=pc.field("uri") == uri)[ROW]
+            row = found[0].as_py() if len(found) else -1
+        else:
+            row = pc.index(self.column("uri"), uri).as_py()
         if row < 0:
             raise NotInTableError(f"{uri} is not in the table.")
         return row
+
+    @functools.cached_property
+    def _has_key_index(self) -> bool:
+        return has_key_index(self.dataset)
 
     @functools.cached_property
     def labels(self) -> dict[str, dict[str, int]]:
@@ -81,4 +91,5 @@ class Snapshot:
 
 
 def _identity(dataset: lance.LanceDataset) -> tuple[int, list[str]]:
-    return dataset.version, [fragment.metadata.files[0].path for fragment in dataset.get_fragments()[:1]]
+    first = (dataset.get_fragment(number) for number in islice(dataset.fragment_ids(), 1))
+    return dataset.version, [fragment.metadata.files[0].path for fragment in first if fragment]

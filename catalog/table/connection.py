@@ -31,6 +31,10 @@ def plain_reason(error: Exception) -> str:
     return re.sub(r",? (location: )?\S+\.rs:\d+:\d+", "", str(error)).strip()
 
 
+def is_conflict(error: Exception) -> bool:
+    return bool(_CONFLICT.search(plain_reason(error)))
+
+
 class Connection:
     def __init__(self, uri: str) -> None:
         self.uri = uri
@@ -80,14 +84,13 @@ class Connection:
                     ) from error
                 if "Error applying filter expression" in reason:  # such as a division by zero
                     raise UsageError(f"The condition fails on some row: {reason.rpartition('error: ')[2]}") from error
-                is_conflict = bool(_CONFLICT.search(reason))
                 is_outage = not is_local(self.uri) and bool(_OUTAGE.search(reason))
                 keys_expired = bool(_DENIED.search(reason)) and self.options() != keys_before
                 if self._newest_version != failed_at_version:
                     lost_seconds, failed_at_version = 0.0, self._newest_version
                 elif is_outage:  # the time before any other failure went into work, not into waiting
                     lost_seconds += time.monotonic() - started
-                if not (is_conflict or is_outage or keys_expired) or lost_seconds > max(patience(), 5):
+                if not (is_conflict(error) or is_outage or keys_expired) or lost_seconds > max(patience(), 5):
                     raise PhotorayError(f"Cannot use the table {self.uri}: {reason}") from error
                 pause = random.uniform(0.1, 1)
                 time.sleep(pause)

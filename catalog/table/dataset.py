@@ -1,20 +1,27 @@
 """A Lance dataset with a key. Every write is atomic and safe beside other writers."""
 
-from collections.abc import Callable, Sequence
+import functools
+import random
+import time
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import lance
+import numpy as np
 import pyarrow as pa
 
 from ...archive.storage import Walk, store_for
 from ...errors import PhotorayError
 from ...stages.schema import CHANGED_AT
-from .connection import Connection
+from .connection import Connection, is_conflict
 
 KEY = "uri"
-_FRAGMENTS_PER_OPENING = 32
+_LONGEST_PAUSE = 0.05  # seconds
 Result = TypeVar("Result")
+Compute = Callable[[pa.RecordBatch], pa.Table]
+# Calls each function with the dataset, and gives their results in order.
+RunAll = Callable[[Sequence[Callable[["KeyedDataset"], Any]]], Iterable[Any]]
 
 
 class NoTableError(PhotorayError):
@@ -108,20 +115,55 @@ class KeyedDataset:
 
         self.change(drop)
 
+    def take(self, rows: Sequence[int] | np.ndarray, columns: list[str] | None, version: int | None) -> pa.Table:
+        """Rows by their position in a version, with the named columns or all of them."""
+        return self.attempt(lambda dataset: dataset.take(pa.array(rows, pa.uint64()), columns), version)
+
+    def count(self, where: str) -> int:
+        return self.attempt(lambda dataset: dataset.count_rows(where))
+
     def upsert(self, rows: pa.Table, replace_if: str | None = None) -> None:
         """Writes whole rows, with nulls for columns they lack. `replace_if` compares `source.` with `target.`."""
+        while not self.try_commit(self.draft_upsert(rows, replace_if)):
+            pass
+
+    def draft_upsert(self, rows: pa.Table, replace_if: str | None = None) -> lance.Transaction:
+        """Writes an upsert's data files. Any process can then commit it."""
         last = {key: position for position, key in enumerate(rows[KEY].to_pylist())}
         if len(last) < len(rows):
             rows = rows.take(list(last.values()))
 
-        def merge(dataset: lance.LanceDataset) -> None:
+        def merge(dataset: lance.LanceDataset) -> lance.Transaction:
             schema = dataset.schema
             given = stamped(rows, schema)
             columns = [given[f.name] if f.name in given.column_names else pa.nulls(len(rows), f.type) for f in schema]
             builder = dataset.merge_insert(KEY).when_matched_update_all(replace_if).when_not_matched_insert_all()
-            builder.execute(pa.table(columns, schema=schema))
+            return builder.execute_uncommitted(pa.table(columns, schema=schema))[0]
 
-        self.change(merge)
+        return self.change(merge)
+
+    def try_commit(self, draft: lance.Transaction) -> bool:
+        """False if another writer has since changed the same rows, so that the draft must be made again."""
+        self._require_files(draft)
+
+        def commit(dataset: lance.LanceDataset) -> bool:
+            try:
+                lance.LanceDataset.commit(dataset, draft)
+            except OSError as error:
+                if is_conflict(error) and dataset.latest_version > draft.read_version:
+                    time.sleep(random.uniform(0, _LONGEST_PAUSE))  # or two writers could keep undoing each other
+                    return False
+                raise
+            return True
+
+        return self.change(commit)
+
+    def _require_files(self, draft: lance.Transaction) -> None:
+        """Lance would commit a fragment whose file is not there, and the table could then not be read."""
+        assert isinstance(draft.operation, lance.LanceOperation.Update)
+        for fragment in (draft.operation.new_fragments or draft.operation.updated_fragments)[:1]:
+            if not self.store.stat(f"{self.uri}/data/{fragment.files[-1].path}"):
+                raise PhotorayError(f"Rows that were just written to {self.uri} are not there. Run this again.")
 
     def update(self, rows: pa.Table) -> None:
         """Sets some columns of rows that exist."""
@@ -142,42 +184,62 @@ class KeyedDataset:
 
         self.change(merge)
 
-    def recompute(self, where: str, inputs: Sequence[str], compute: Callable[[pa.RecordBatch], pa.Table]) -> int:
+    def recompute(self, where: str, inputs: Sequence[str], compute: Compute, run_all: RunAll | None = None) -> int:
         """Rewrites only the columns that `compute` returns, for the matching rows, and counts those.
 
         `compute` gets those of the `inputs` that the dataset has. Each fragment is read from the latest version, with
         fresh credentials, and committed against it, so a fresher row is never overwritten and a conflict costs little.
+        `run_all` may have the fragments computed elsewhere.
         """
-        finished: set[int] = set()
+        examined: set[int] = set()
+        total = 0
+        while pending := self._matching_fragments(where, examined):
+            works = [functools.partial(_draft_columns, number, where, inputs, compute) for number in pending]
+            drafts = run_all(works) if run_all else (work(self) for work in works)
+            for number, (draft, count) in zip(pending, drafts, strict=True):
+                if draft is None or self.try_commit(draft):
+                    total += count
+                else:
+                    examined.remove(number)
+        return total
 
-        def rewrite_next(dataset: lance.LanceDataset) -> int | None:
-            pending = [fragment for fragment in dataset.get_fragments() if fragment.fragment_id not in finished]
-            for fragment in pending[:_FRAGMENTS_PER_OPENING]:
-                if count := fragment.count_rows(where):
-                    _rewrite_columns(dataset, fragment, where, inputs, compute)
-                    finished.add(fragment.fragment_id)
-                    return count
-                finished.add(fragment.fragment_id)
-            return 0 if len(pending) > _FRAGMENTS_PER_OPENING else None
+    def _matching_fragments(self, where: str, examined: set[int]) -> list[int]:
+        """Of those not examined yet, which it adds to the set."""
 
-        return sum(iter(lambda: self.change(rewrite_next), None))
+        def scan(dataset: lance.LanceDataset) -> list[int]:
+            fragments = [fragment for fragment in dataset.get_fragments() if fragment.fragment_id not in examined]
+            matching: set[int] = set()
+            if fragments:
+                scanner = dataset.scanner([], where, fragments=fragments, with_row_address=True, batch_size=65536)
+                for batch in scanner.to_batches():
+                    matching.update(np.unique(batch["_rowaddr"].to_numpy() >> 32).tolist())
+            examined.update(fragment.fragment_id for fragment in fragments)
+            return sorted(matching)
+
+        return self.change(scan)
 
 
-def _rewrite_columns(
-    dataset: lance.LanceDataset,
-    fragment: lance.LanceFragment,
-    where: str,
-    inputs: Sequence[str],
-    compute: Callable[[pa.RecordBatch], pa.Table],
-) -> None:
-    schema = dataset.schema
-    columns = [name for name in inputs if name in schema.names]
-    scanner = fragment.scanner(columns=columns, filter=where, with_row_id=True, batch_size=2048, batch_readahead=2)
-    batches = (batch for batch in scanner.to_batches() if len(batch))
-    rows = pa.concat_tables(compute(batch).append_column("_rowid", batch["_rowid"]) for batch in batches)
-    updated, fields = fragment.update_columns(stamped(rows, schema))[:2]
-    operation = lance.LanceOperation.Update(updated_fragments=[updated], fields_modified=fields)
-    lance.LanceDataset.commit(dataset, operation, read_version=dataset.version)
+def _draft_columns(
+    number: int, where: str, inputs: Sequence[str], compute: Compute, stored: KeyedDataset
+) -> tuple[lance.Transaction | None, int]:
+    """For one fragment, with how many rows it changes. There is no draft if its rows have moved on."""
+
+    def write(dataset: lance.LanceDataset) -> tuple[lance.Transaction | None, int]:
+        fragment, schema = dataset.get_fragment(number), dataset.schema
+        if fragment is None:
+            return None, 0
+        columns = [name for name in inputs if name in schema.names]
+        scanner = fragment.scanner(columns=columns, filter=where, with_row_id=True, batch_size=2048, batch_readahead=2)
+        batches = (batch for batch in scanner.to_batches() if len(batch))
+        parts = [compute(batch).append_column("_rowid", batch["_rowid"]) for batch in batches]
+        if not parts:
+            return None, 0
+        rows = pa.concat_tables(parts)
+        updated, fields = fragment.update_columns(stamped(rows, schema))[:2]
+        operation = lance.LanceOperation.Update(updated_fragments=[updated], fields_modified=fields)
+        return lance.Transaction(dataset.version, operation), len(rows)
+
+    return stored.attempt(write)
 
 
 def stamped(rows: pa.Table, schema: pa.Schema) -> pa.Table:

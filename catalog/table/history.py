@@ -10,6 +10,7 @@ import lance
 
 from ...errors import PhotorayError
 from .dataset import KeyedDataset
+from .key_index import refresh_key_index
 from .table import Table
 
 RESTORE_POINTS = 7
@@ -55,10 +56,11 @@ def restore(table: Table, version: int) -> None:
 
 
 def compact(table: Table, grace: timedelta = GRACE) -> None:
-    """Merges small fragments and prunes what is neither recent nor a restore point."""
+    """Merges small fragments, prunes what is neither recent nor a restore point, and indexes the new keys."""
     expired = {_RESTORE + run for run in list(restore_points(table))[:-RESTORE_POINTS]}
     _untag(table.stored, expired.__contains__)
     merge_and_prune(table, grace)
+    table.change(refresh_key_index)
 
 
 def merge_and_prune(stored: KeyedDataset, grace: timedelta = GRACE) -> None:

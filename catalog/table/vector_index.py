@@ -1,12 +1,14 @@
 """The index of the embeddings. It is versioned with the rows, and Lance scans whichever rows it does not cover yet."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import lance
 import numpy as np
 
 from ...errors import PhotorayError
+from .key_index import covered_fragments, refresh_key_index
 from .table import Table
 
 log = logging.getLogger(__name__)
@@ -17,26 +19,34 @@ _ROWS_PER_PARTITION = 4096
 
 
 def _unindexed_rows(dataset: lance.LanceDataset) -> int:
-    segments = (segment for index in dataset.describe_indices() if index.name == _NAME for segment in index.segments)
-    covered = {number for segment in segments for number in segment.fragment_ids}
+    covered = set().union(*covered_fragments(dataset, _NAME))
     return sum(f.metadata.num_rows for f in dataset.get_fragments() if f.fragment_id not in covered)
 
 
-def refresh_index(table: Table) -> None:
-    """Builds or extends the index, if that is worth it. The rows are safe by now, so a failure here fails no run."""
+def _refresh_vector_index(dataset: lance.LanceDataset) -> None:
+    if (new := _unindexed_rows(dataset)) < UNINDEXED_ROWS:
+        return
+    if 2 * new < dataset.count_rows():
+        dataset.optimize.optimize_indices(index_names=[_NAME], num_indices_to_merge=1)
+    elif partitions := dataset.count_rows("fingerprint_encoder IS NOT NULL") // _ROWS_PER_PARTITION:
+        log.info("Indexing the table for search.")
+        options: dict[str, Any] = {"num_partitions": partitions, "num_bits": 1, "sample_rate": 64, "max_iters": 10}
+        dataset.create_index(_COLUMN, "IVF_RQ", _NAME, "dot", replace=True, **options)
 
-    def refresh(dataset: lance.LanceDataset) -> None:
-        if (new := _unindexed_rows(dataset)) < UNINDEXED_ROWS:
-            return
-        if 2 * new < dataset.count_rows():
-            dataset.optimize.optimize_indices(index_names=[_NAME], num_indices_to_merge=1)
-        elif partitions := dataset.count_rows("fingerprint_encoder IS NOT NULL") // _ROWS_PER_PARTITION:
-            log.info("Indexing the table for search.")
-            options: dict[str, Any] = {"num_partitions": partitions, "num_bits": 1, "sample_rate": 64, "max_iters": 10}
-            dataset.create_index(_COLUMN, "IVF_RQ", _NAME, "dot", replace=True, **options)
 
+def build_indexes(table: Table) -> None:
+    """Builds or extends this index and that of the keys, where that is worth it."""
+    table.change(refresh_key_index)
+    table.change(_refresh_vector_index)
+
+
+def refresh_index(table: Table, build: Callable[[], None] | None = None) -> None:
+    """The rows are safe by now, so a failure here fails no run. `build` runs `build_indexes` elsewhere."""
     try:
-        table.change(refresh)
+        if build:
+            build()
+        else:
+            build_indexes(table)
     except PhotorayError as error:
         log.warning("Search will be slower until a later run has indexed the new rows. %s", error)
 

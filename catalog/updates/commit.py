@@ -1,5 +1,6 @@
-"""Writing results to the table as they arrive."""
+"""Committing results to the table as they arrive."""
 
+import functools
 import heapq
 import time
 from collections.abc import Mapping, Sequence
@@ -9,48 +10,63 @@ import pyarrow.compute as pc
 
 from ... import defaults
 from ...archive.threads import batched
+from ...stages.blocks import BASE_ROW
 from ...stages.columns import with_columns
-from ...stages.engine import join_alike
 from ...stages.pipeline import Pipeline
-from ..annotations.columns import annotation_fields
-from ..annotations.recognition import Recogniser
-from ..annotations.record import AnnotationLog
 from ..runs.run import Run
-from ..table.history import compact
-from .completion import Completer
+from ..runs.staging import Staging
+from ..table.vector_index import refresh_index
+from ..table.workers import Resident, Workers
 from .row_index import RowIndex, hashes
+from .writer import RowWriter
 
 _ROWS, _AMENDED_AT_ONCE = 32_768, 500_000
 _COMMITS_BETWEEN_COMPACTIONS = 32
 _SHOWN = 3
-# An error replaces results only when it is lasting and about other bytes. Otherwise the row stays as it is,
-# still out of date, and so the next run tries again.
-_REPLACE_IF = (
-    "source.status != 'error' OR target.fingerprint_encoder IS NULL "
-    "OR (NOT source.transient AND (source.content_hash IS NULL OR source.content_hash != target.content_hash))"
-)
+_STAGED_IN = "photoray_staged_in"
+_COUNTED = ("uri", "error", "width", "aesthetic", BASE_ROW)
+
+
+def stage(results: pa.Table, staging: Staging) -> pa.Table:
+    """Writes a worker's results beside the table. Returns their receipt: the file, and the columns that are counted."""
+    counted = [name for name in results.column_names if name in _COUNTED or name.endswith("_error")]
+    file = pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int32()), len(results)), [staging.write(results)])
+    return results.select(counted).append_column(_STAGED_IN, file)
 
 
 class Committer:
+    """Results that workers have staged are written by a worker too. Either way the commit itself is made here."""
+
     def __init__(self, run: Run, row_index: RowIndex, pipeline: Pipeline) -> None:
-        self._pipeline, self._log = pipeline, AnnotationLog(run.table)
-        self._recogniser: Recogniser | None = None
-        self._run, self._row_index, self._summary = run, row_index, run.summary
+        self._run, self._row_index, self._pipeline, self._summary = run, row_index, pipeline, run.summary
+        make_writer = functools.partial(
+            RowWriter, pipeline=pipeline, version=row_index.version, started_at=run.summary.started_at
+        )
+        self._own_writer: Resident[RowWriter] = Workers(run.table).resident(make_writer)
+        self._workers_writer: Resident[RowWriter] = run.workers.resident(make_writer)
+        self._writer = self._own_writer
         self._seconds = defaults.seconds("COMMIT", 10)
-        self._pending: list[pa.Table] = []
+        self._results: list[pa.Table] = []
+        self._staged_files: list[str] = []
         self._rows, self._commits, self._last = 0, 0, time.monotonic()
 
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         """However the run ends, finished rows are committed."""
+        if failure:  # whatever stopped the run may be stopping the cluster too
+            self._writer = self._own_writer
         self.flush()
 
     def add(self, results: pa.Table | None) -> None:
-        """Commits when enough rows or time have gone by. None only lets the time count."""
+        """Takes results or their receipt, and commits when enough rows or time have gone by. None lets time count."""
         if results is not None:
-            self._pending.append(results)
+            if _STAGED_IN in results.column_names:
+                self._staged_files += results[_STAGED_IN].unique().to_pylist()
+                self._writer = self._workers_writer
+            else:
+                self._results.append(results)
             self._rows += len(results)
             self._count(results)
         if self._rows >= _ROWS or time.monotonic() - self._last >= self._seconds:
@@ -77,32 +93,32 @@ class Committer:
             summary.worst = heapq.nsmallest(_SHOWN, summary.worst + scores)
 
     def flush(self) -> None:
-        if self._pending:
-            completer = self._completer()
-            whole = [completer.complete(results) for results in join_alike(self._pending)]
-            self._write(pa.concat_tables(whole, promote_options="default"))
-        self._pending, self._rows, self._last = [], 0, time.monotonic()
+        if self._rows:
+            self._commit()
+            committed = self._staged_files
+            self._results, self._staged_files, self._rows = [], [], 0
+            if committed:
+                self._writer.call(RowWriter.discard, committed)
+            self._commits += 1
+            if self._commits % _COMMITS_BETWEEN_COMPACTIONS == 0:
+                self._writer.call(RowWriter.compact)
+        self._last = time.monotonic()
 
-    def _completer(self) -> Completer:
-        """With what people have said by now, for which the table then has the columns."""
-        table, annotations = self._run.table, self._log.latest()
-        if annotations:
-            table.add_columns(pa.schema(annotation_fields(annotations, table.latest().schema)))
-        self._recogniser = self._recogniser.refreshed() if self._recogniser else Recogniser(table)
-        started_at = self._summary.started_at
-        return Completer(self._row_index.take, self._pipeline, annotations, self._recogniser, started_at)
-
-    def _write(self, rows: pa.Table) -> None:
+    def _commit(self) -> None:
         table = self._run.table
         self._run.will_write()
-        table.upsert(rows, _REPLACE_IF)
+        while True:
+            draft = self._writer.call(RowWriter.draft, self._results, self._staged_files)
+            if table.try_commit(draft.transaction):
+                break
         # A row that kept its results must still show the retry, or its failure would be news every night.
-        retried = rows.filter(rows["transient"]).select(["uri", "transient"])
-        if (self._row_index.find(hashes(retried["uri"].to_pylist())) >= 0).any():
-            table.update(retried)
-        self._commits += 1
-        if self._commits % _COMMITS_BETWEEN_COMPACTIONS == 0:
-            compact(table)
+        if (self._row_index.find(hashes(draft.transient_errors["uri"].to_pylist())) >= 0).any():
+            table.update(draft.transient_errors)
+
+    def compact_and_index(self) -> None:
+        """The run's last step. Both read vectors, so they are done where the rows were written."""
+        self._writer.call(RowWriter.compact)
+        refresh_index(self._run.table, lambda: self._writer.call(RowWriter.build_indexes))
 
     def amend(self, sightings: Mapping[int, tuple[str | None, str]]) -> None:
         """Rows whose photos are as they were, but are back from missing or have a new id."""

@@ -39,7 +39,7 @@ class RowIndex:
     def __init__(self, table: Table | None, pipeline: Pipeline, held_by: str | None = None) -> None:
         self._table = table
         dataset = table.latest() if table else None
-        self._version, count = (None, 0) if dataset is None else (dataset.version, dataset.count_rows())
+        self.version, count = (None, 0) if dataset is None else (dataset.version, dataset.count_rows())
         if table and dataset is not None and held_by and count:
             hold(table, held_by, dataset.version)
         keys = np.empty(count, np.int64)
@@ -79,7 +79,7 @@ class RowIndex:
             # In windows, so that a retry after an outage repeats little.
             window = self._table.attempt(
                 lambda dataset, at=start: dataset.scanner(columns, offset=at, limit=1 << 19, **options).to_table(),
-                self._version,
+                self.version,
             )
             for batch in window.to_batches():
                 yield slice(start, start + len(batch)), batch
@@ -87,7 +87,7 @@ class RowIndex:
 
     def take(self, rows: Sequence[int] | np.ndarray, columns: list[str] | None = None) -> pa.Table:
         assert self._table
-        return self._table.attempt(lambda dataset: dataset.take(pa.array(rows, pa.uint64()), columns), self._version)
+        return self._table.take(rows, columns, self.version)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The row for each URI's hash, or -1."""
