@@ -1,4 +1,4 @@
-"""Large archives and tables: idle runs, first rows, relabeling, planning and commits."""
+"""Large archives and tables: idle runs, first rows, relabelling, planning, commits and lookups."""
 
 import argparse
 import json
@@ -12,14 +12,16 @@ from pathlib import Path
 import lance
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from corpora import SCRATCH, corpus
 from measure import machine, photoray, timed, verdict
 
-from photoray import Scorer
+from photoray import Finder, Scorer
 from photoray.archive.sources.listing import Listed, Source
 from photoray.archive.sources.shards import ShardIndex
 from photoray.archive.threads import batched
 from photoray.catalog.runs.run import Run
+from photoray.catalog.table.history import compact
 from photoray.catalog.table.table import Table
 from photoray.catalog.table.vector_index import refresh_index
 from photoray.catalog.updates.commit import Committer
@@ -27,11 +29,14 @@ from photoray.catalog.updates.row_index import RowIndex
 from photoray.models.model import Model, shipped
 from photoray.pipelines.score.plan import Planner
 from photoray.stages import presets
+from photoray.stages.blocks import RECORD
 from photoray.stages.config import Config
+from photoray.stages.schema import FIXED
 from photoray.stages.stored_models import save_model
 from photoray.stages.task import Task
 
 PIPELINE = presets.scoring(Config())
+FRAGMENT_ROWS = 65_536  # as compaction leaves them
 
 
 def fresh(name: str) -> Path:
@@ -58,10 +63,10 @@ def synthetic_table(
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in batched(photos, 16_384):
-            uris, sizes, versions, *_ = zip(*batch, strict=True)
+            names, sizes, versions, *_ = zip(*batch, strict=True)
             copied = real.take(np.arange(len(batch)) % len(real))
             own = {
-                "uri": uris,
+                "uri": names,
                 "file_size": sizes,
                 "source_version": versions,
                 "added_at": np.zeros(len(batch), "M8[us]"),
@@ -74,7 +79,7 @@ def synthetic_table(
                 edit(columns)
             yield pa.record_batch(columns, schema=schema)
 
-    lance.write_dataset(batches(), path, schema, mode="append", max_rows_per_file=65_536)
+    lance.write_dataset(batches(), path, schema, mode="append", max_rows_per_file=FRAGMENT_ROWS)
     return table
 
 
@@ -114,7 +119,7 @@ def archive(count: int) -> None:
     save_model(Model(head.card, head.weights | {"mean.bias": head.weights["mean.bias"] + 0.1}), str(fresh("head")))
     relabeled = timed(photoray("relabel", "--table", path, "--model", SCRATCH / "head", "--json"))
     assert json.loads(relabeled.output)["relabeled"] == count
-    verdict(f"Relabeling ({relabeled.peak_mb:.0f} MB)", relabeled.seconds, 30, " s", at_most=True)
+    verdict(f"Relabelling ({relabeled.peak_mb:.0f} MB)", relabeled.seconds, 30, " s", at_most=True)
     for command in (["status"], ["top"], ["export", SCRATCH / "export.csv"]):
         print(f"{command[0]}: {timed(photoray(*command, '--table', path)).seconds:.1f} s")
 
@@ -153,12 +158,76 @@ def planning(count: int) -> None:
     fresh("plan.lance")
 
 
-if __name__ == "__main__":
+def uris(numbers: np.ndarray) -> pa.Array:
+    """In folders of a thousand, and in the order of their numbers."""
+    folders, names = (pc.utf8_lpad(pa.array(n).cast(pa.string()), 9, "0") for n in (numbers // 1000, numbers))
+    return pc.binary_join_element_wise("/archive/", folders, "/IMG_", names, ".jpg", "")
+
+
+def bare_table(count: int) -> Table:
+    """Keys alone, with the fragments and index that runs leave. The other columns are null, and so cost no time."""
+    table = Table(str(fresh(f"keys-{count}.lance")))
+    table.create(pa.schema([FIXED.field("uri")]))
+    schema = table.schema()
+    parts = (np.arange(first, min(first + FRAGMENT_ROWS, count)) for first in range(0, count, FRAGMENT_ROWS))
+    batches = (pa.record_batch([uris(numbers)], schema=schema) for numbers in parts)
+    lance.write_dataset(batches, table.uri, schema, mode="append", max_rows_per_file=FRAGMENT_ROWS)
+    table.add_columns(pa.schema(field for field in PIPELINE.schema if not pa.types.is_nested(field.type)))
+    compact(table)
+    return table
+
+
+def median_ms(action: Callable[[int], object], repeats: int) -> float:
+    seconds = []
+    for repeat in range(repeats):
+        started = time.perf_counter()
+        action(repeat)
+        seconds.append(time.perf_counter() - started)
+    return 1000 * float(np.median(seconds))
+
+
+def key_timings(count: int) -> dict[str, float]:
+    table, chance = bare_table(count), np.random.default_rng(0)
+    finder, wanted = Finder(table), uris(chance.integers(count, size=100)).to_pylist()
+    committer = Committer(Run(table, "score"), RowIndex(None, PIPELINE), PIPELINE)
+
+    def commit(numbers: np.ndarray) -> None:
+        known = {"uri": uris(numbers), "status": pa.repeat("ok", len(numbers))}
+        with committer:
+            committer.add(pa.table({f.name: known.get(f.name, pa.nulls(len(numbers), f.type)) for f in RECORD}))
+
+    folder = np.arange(1000)
+    timings = {
+        "Looking up one row": median_ms(lambda n: finder.lookup(wanted[n]), len(wanted)),
+        "Committing 1,000 new rows": median_ms(lambda n: commit(count + 1000 * n + folder), 9),
+        "Replacing a folder's 1,000 rows": median_ms(lambda n: commit(chance.integers(count - 1000) + folder), 9),
+        "Replacing 1,000 scattered rows": median_ms(lambda n: commit(chance.choice(count, 1000, replace=False)), 5),
+    }
+    shutil.rmtree(table.uri)
+    return timings
+
+
+def keys(small: int, large: int) -> None:
+    before, after = key_timings(small), key_timings(large)
+    for name in before:
+        times = f"{name}, {before[name]:.1f} ms at {small:,} rows and {after[name]:.1f} ms at {large:,}"
+        verdict(times, after[name] / before[name], 2, "x", at_most=True)
+
+
+def main() -> None:
     parts = {"archive": (archive, 1_000_000), "planning": (planning, 50_000_000), "plan_once": (plan_once, 0)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--count", type=int)
+    parser.add_argument("part", choices=[*parts, "keys"])
+    parser.add_argument("--count", type=int, help="of photos or rows; for `keys`, in the large table")
+    parser.add_argument("--small", type=int, default=1_000_000, help="for `keys`, the rows in the small table")
     options = parser.parse_args()
     print(machine())
-    part, default_count = parts[options.part]
-    part(options.count or default_count)
+    if options.part == "keys":
+        keys(options.small, options.count or 50_000_000)
+    else:
+        part, default_count = parts[options.part]
+        part(options.count or default_count)
+
+
+if __name__ == "__main__":
+    main()

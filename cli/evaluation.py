@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UsageError
-from .options import AsJson, Precision, option
+from .options import AsJson, Cluster, Precision, option
 from .output import note, plural, print_json, print_table, say
 from .rated import FIXATIONS_HELP, PHOTOS_HELP, RATINGS_HELP, Group, RatingColumn, Scale, Splits, ratings_file
 
@@ -29,11 +29,13 @@ def evaluate(
     group: Group = None,
     splits: Splits = None,
     precision: Precision = "auto",
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare models on ratings, fixations or questions that they were not trained on."""
     from ..catalog.export.pages import check_page_name
     from ..catalog.queries.matching import report_left_out
+    from ..pipelines.score.encoding import encoding_on
     from ..training.evaluation.predictions import candidates, rating_scale
     from ..training.evaluation.report import write_report
     from ..training.evaluation.saliency import evaluate_saliency
@@ -42,19 +44,24 @@ def evaluate(
     from ..training.ratings.ratings import read_ratings
 
     check_page_name(report)
-    if questions and not (ratings or fixations):
-        from ..training.evaluation.answers import evaluate_answerers
+    with encoding_on(cluster):
+        if questions and not (ratings or fixations):
+            from ..training.evaluation.answers import evaluate_answerers
 
-        findings = evaluate_answerers(models, questions)
-    elif fixations and not (ratings or questions):
-        findings = evaluate_saliency(candidates(models), read_fixations(fixations, photos).gazes, fixations, precision)
-    elif ratings and photos and not (fixations or questions):
-        chosen = candidates(models)
-        rated = read_ratings(ratings_file(ratings, photos, scale, rating_column, group, splits), rating_scale(chosen))
-        report_left_out(rated.left_out)
-        findings = evaluate_scores(chosen, rated, ratings, quality, precision)
-    else:
-        raise UsageError("Give --ratings with --photos, or --fixations, or --questions.")
+            findings = evaluate_answerers(models, questions)
+        elif fixations and not (ratings or questions):
+            findings = evaluate_saliency(
+                candidates(models), read_fixations(fixations, photos).gazes, fixations, precision
+            )
+        elif ratings and photos and not (fixations or questions):
+            chosen = candidates(models)
+            rated = read_ratings(
+                ratings_file(ratings, photos, scale, rating_column, group, splits), rating_scale(chosen)
+            )
+            report_left_out(rated.left_out)
+            findings = evaluate_scores(chosen, rated, ratings, quality, precision)
+        else:
+            raise UsageError("Give --ratings with --photos, or --fixations, or --questions.")
     write_report(findings, report)
     if as_json:
         print_json(findings.records())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import defaults
-from .options import AsJson, DryRun, TableOption, Where, option
+from .options import AsJson, Cluster, DryRun, TableOption, Where, option
 from .output import note, plural, print_json, print_table, progress, say, short
 
 if TYPE_CHECKING:
@@ -93,11 +93,12 @@ def export(
     out: Annotated[str, typer.Argument(help="A .parquet, .csv or .jsonl file, local or remote.")],
     table: TableOption = defaults.TABLE,
     where: Where = None,
+    cluster: Cluster = None,
 ) -> None:
     """Write the rows to a file. Error rows are included and missing ones are not; Parquet has the vectors too."""
-    from ..catalog.export.files import export as export_rows
+    from ..pipelines.distributed.export import export as export_rows
 
-    say(f"Wrote {plural(export_rows(open_and_warn(table), out, where), 'row')} to {out}.")
+    say(f"Wrote {plural(export_rows(open_and_warn(table), out, where, cluster), 'row')} to {out}.")
 
 
 @commands.command()

@@ -113,13 +113,15 @@ def relabel(
     model: Models = None,
     vocabulary: Vocabulary = None,
     stage: Stages = None,
+    cluster: Cluster = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Apply a new head, vocabulary or stage to the stored columns, reading no photo."""
     from ..pipelines.relabel import job
 
-    _report(job.relabel(table, model=model, vocabulary=vocabulary, stages=stage, dry_run=dry_run), table, as_json)
+    summary = job.relabel(table, model=model, vocabulary=vocabulary, stages=stage, cluster=cluster, dry_run=dry_run)
+    _report(summary, table, as_json)
 
 
 @commands.command()

@@ -41,13 +41,14 @@ Overwrite = Annotated[bool, option("overwrite", "Replace what is in --out.")]
 @contextlib.contextmanager
 def _runner(cluster: str | None, workers: int | None, device: Device) -> Iterator["Runner"]:
     from ..cluster.session import LOCAL, NONE, chosen_cluster
+    from ..pipelines.score.encoding import encoding_on
     from ..training.loop.runner import Runner
 
     if device == "mps":
         raise UsageError("Training runs on CPUs and CUDA GPUs. Use --device cpu.")
     if cluster == NONE and (workers or 1) > 1:
         raise UsageError("Several --workers need Ray. Leave out --cluster none.")
-    with progress("epochs") as update:
+    with encoding_on(cluster, device), progress("epochs") as update:
 
         def watch(history: "History", epochs: int) -> None:
             loss = history[-1].get("validation_loss") if history else None
@@ -138,13 +139,15 @@ def rated(
     file = ratings_file(ratings, place, scale, rating_column, group, splits) if ratings else None
     destination = _destination(out, resume, overwrite)
     if not (recipe and file):
+        from ..pipelines.score.encoding import encoding_on
         from ..training.heads.own_embedding import EmbeddingColumn
         from ..training.heads.taste import ratings_in, train_taste
         from ..training.ratings.ratings import read_ratings
 
         column = EmbeddingColumn(stored, embedding) if stored and embedding else None
         given = read_ratings(file) if file else ratings_in(cast("Table", stored), kind)
-        _report_taste(train_taste(kind, given, stored, destination, column), out, table)
+        with encoding_on(cluster, device):
+            _report_taste(train_taste(kind, given, stored, destination, column), out, table)
         return
     from ..training.networks import networks
     from ..training.networks.recipes import Changes, load_recipe
@@ -186,8 +189,8 @@ def saliency(
     chosen = changes.recipe(load_recipe(recipe)) if recipe else None
     if chosen:
         check_recipe(chosen, "saliency")
-    gazes = split_fixations(read_fixations(fixations, photos))
     with _runner(cluster, workers, device) as runner:
+        gazes = split_fixations(read_fixations(fixations, photos))
         if chosen:
             state = train_saliency_network(gazes, chosen, destination, runner)
         else:

@@ -2,9 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,10 +17,8 @@ from ...archive.sheets import FORMULA_START
 from ...archive.storage import canonical, store_for
 from ...errors import UsageError
 from ...stages.schema import visible_columns
-from ..queries.rows import matching
+from ..queries.rows import Spread, map_matching
 from ..table.table import Table
-
-Batches = Iterable[pa.RecordBatch]
 
 
 def to_json(value: object, indent: int | None = None) -> str:
@@ -34,14 +34,22 @@ def _portable(kind: pa.DataType) -> pa.DataType:
     return kind
 
 
-def _parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
-    schema = pa.schema(field.with_type(_portable(field.type)) for field in schema)
+def _parquet_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(field.with_type(_portable(field.type)) for field in schema)
+
+
+def _parquet_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.cast(_parquet_schema(batch.schema))
+
+
+def _write_parquet(path: Path, schema: pa.Schema, parts: Iterable[pa.RecordBatch]) -> None:
+    schema = _parquet_schema(schema)
     texts = [field.name for field in schema if pa.types.is_string(field.type)]
     # Statistics of the vectors would take half the time, and serve no reader.
     scalars = [field.name for field in schema if not pa.types.is_nested(field.type)]
     with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=texts, write_statistics=scalars) as writer:
-        for batch in batches:
-            writer.write_batch(batch.cast(schema))
+        for batch in parts:
+            writer.write_batch(batch)
 
 
 def _as_cells(values: pa.Array) -> pa.Array:
@@ -51,41 +59,56 @@ def _as_cells(values: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(values, FORMULA_START, r"'\1") if values.type == pa.string() else values
 
 
-def _csv(path: Path, schema: pa.Schema, batches: Batches) -> None:
-    schema = pa.schema(field.with_type(pa.string()) if pa.types.is_nested(field.type) else field for field in schema)
-    with pyarrow.csv.CSVWriter(path, schema) as writer:
-        for batch in batches:
-            writer.write_batch(pa.record_batch(list(map(_as_cells, batch.columns)), schema))
+def _csv_lines(batch: pa.RecordBatch, with_header: bool = False) -> bytes:
+    cells, lines = pa.record_batch(list(map(_as_cells, batch.columns)), batch.schema.names), pa.BufferOutputStream()
+    pyarrow.csv.write_csv(cells, lines, pyarrow.csv.WriteOptions(include_header=with_header))
+    return lines.getvalue().to_pybytes()
 
 
-def _json_lines(path: Path, schema: pa.Schema, batches: Batches) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        for batch in batches:
-            file.writelines(to_json(row) + "\n" for row in batch.to_pylist())
+def _write_csv(path: Path, schema: pa.Schema, parts: Iterable[bytes]) -> None:
+    header = _csv_lines(pa.RecordBatch.from_pylist([], schema), with_header=True)
+    _write_lines(path, schema, chain([header], parts))
 
 
-_WRITERS: dict[str, Callable[[Path, pa.Schema, Batches], None]] = {
-    ".parquet": _parquet,
-    ".csv": _csv,
-    ".jsonl": _json_lines,
+def _json_lines(batch: pa.RecordBatch) -> bytes:
+    return "".join(to_json(row) + "\n" for row in batch.to_pylist()).encode()
+
+
+def _write_lines(path: Path, schema: pa.Schema, parts: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(parts)
+
+
+class _Format(NamedTuple):
+    convert: Callable[[pa.RecordBatch], Any]  # rows into a part of the file, which a worker can do
+    write: Callable[[Path, pa.Schema, Iterable[Any]], None]
+
+
+_FORMATS = {
+    ".parquet": _Format(_parquet_rows, _write_parquet),
+    ".csv": _Format(_csv_lines, _write_csv),
+    ".jsonl": _Format(_json_lines, _write_lines),
 }
 
 
-def export(table: Table, out: str, where: str | None = None) -> int:
-    """Writes every row that is not missing, and counts them. `out` appears whole or not at all."""
+def export(table: Table, out: str, where: str | None = None, spread: Spread | None = None) -> int:
+    """Writes every row that is not missing, and counts them. `out` appears whole or not at all.
+
+    With `spread`, workers read and convert the rows.
+    """
     uri, suffix = canonical(out), os.path.splitext(out)[1].lower()
-    if suffix not in _WRITERS:
-        raise UsageError(f"The name {out} must end in {', '.join(_WRITERS)}.")
-    stored = table.latest().schema
+    if suffix not in _FORMATS:
+        raise UsageError(f"The name {out} must end in {', '.join(_FORMATS)}.")
+    stored, (convert, write) = table.schema(), _FORMATS[suffix]
     schema = pa.schema(map(stored.field, visible_columns(stored, with_arrays=suffix == ".parquet")))
     count = 0
 
-    def counted() -> Batches:
+    def parts() -> Iterator[Any]:
         nonlocal count
-        for batch in matching(table, schema.names, ["ok", "error"], where):
-            count += len(batch)
-            yield batch
+        for rows, part in map_matching(table, schema.names, ["ok", "error"], where, convert, spread):
+            count += rows
+            yield part
 
     with store_for(uri).drafting(uri) as path:
-        _WRITERS[suffix](path, schema, counted())
+        write(path, schema, parts())
     return count

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from ...errors import PhotorayError
 from ..table.history import add_restore_point, release
 from ..table.table import Table
-from ..table.workers import Workers
+from ..table.workers import Opener, Workers
 from .lease import HEARTBEAT_SECONDS, Lease
 from .staging import Staging, sweep_staged
 from .summary import Summary
@@ -45,6 +45,10 @@ class Run:
         """Call it after `begin`."""
         self._staging = self._staging or Staging.create(self.table, self.summary.run)
         return self._staging
+
+    def opener(self) -> Opener:
+        """For workers that are to write the table."""
+        return self.staging().open_table
 
     def will_write(self) -> None:
         """A run that changes nothing leaves no restore point, so quiet nights do not push out useful ones."""

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import lance
@@ -15,6 +15,7 @@ from ...errors import NotInTableError
 from ...stages.schema import label_columns, visible_columns
 from ..queries.conditions import scanner
 from ..table.key_index import has_key_index
+from ..table.table import Table
 
 ROW = "_rowoffset"
 
@@ -28,6 +29,22 @@ class Snapshot:
         self._read: dict[str, pa.Array] = {}
         self._reading = threading.Lock()
         self._matched: tuple[str, np.ndarray] | None = None
+
+    @classmethod
+    def of(cls, table: Table) -> "Snapshot":
+        return cls(table.latest())
+
+    @property
+    def version(self) -> int:
+        return self.dataset.version
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.dataset.schema
+
+    def evaluate(self, expressions: Mapping[str, str]) -> pa.Table:
+        """A column of every row for each named SQL expression of ours."""
+        return self.dataset.to_table(dict(expressions))
 
     def is_of(self, dataset: lance.LanceDataset) -> bool:
         """A table that was deleted and made again counts its versions anew, so the number alone cannot tell."""

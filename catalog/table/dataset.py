@@ -21,7 +21,7 @@ _LONGEST_PAUSE = 0.05  # seconds
 Result = TypeVar("Result")
 Compute = Callable[[pa.RecordBatch], pa.Table]
 # Calls each function with the dataset, and gives their results in order.
-RunAll = Callable[[Sequence[Callable[["KeyedDataset"], Any]]], Iterable[Any]]
+RunAll = Callable[[Sequence[Callable[[Any], Any]]], Iterable[Any]]
 
 
 class NoTableError(PhotorayError):
@@ -67,6 +67,9 @@ class KeyedDataset:
 
     def latest(self) -> lance.LanceDataset:
         return self._connection.retrying(self._open)
+
+    def schema(self, version: int | None = None) -> pa.Schema:
+        return self.attempt(lambda dataset: dataset.schema, version)
 
     def require(self) -> None:
         self.latest()

@@ -1,36 +1,26 @@
 """Where the heavy work on a table is done. Here that is the calling process; the pipelines have a subclass for Ray."""
 
 import functools
+import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, TypeVar
+
+import lance
 
 from ...errors import PhotorayError
 from .dataset import Result
 from .table import Table
 
 Kept = TypeVar("Kept")
-Arguments = ParamSpec("Arguments")
+# Calls a function with an object that stays where it was made, and gives the result.
+Resident = Callable[[Callable[[Kept], Any]], Any]
 # Opens the table in another process. It raises UnreachableError unless that process sees this very table.
 Opener = Callable[[], Table]
 
 
 class UnreachableError(PhotorayError):
     pass
-
-
-class Resident(Generic[Kept]):
-    """An object that is made where it works, on first use, and stays there between calls."""
-
-    def __init__(self, make: Callable[[], Kept]) -> None:
-        self._get = functools.cache(make)
-
-    def call(
-        self,
-        method: Callable[Concatenate[Kept, Arguments], Result],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        return method(self._get(), *args, **kwargs)
 
 
 class Workers:
@@ -44,4 +34,29 @@ class Workers:
         return (work(self.table) for work in works)
 
     def resident(self, make: Callable[[Table], Kept]) -> Resident[Kept]:
-        return Resident(functools.partial(make, self.table))
+        """The object is made on first use, and kept between calls."""
+        get = functools.cache(functools.partial(make, self.table))
+        return lambda work: work(get())
+
+
+def reader_of(table: Table, dataset: lance.LanceDataset) -> Opener:
+    """For workers that only read that version, in a job that may not be allowed to write."""
+    return functools.partial(_open_version, table.uri, dataset.version, _digest(dataset))
+
+
+@functools.lru_cache(maxsize=1)
+def _open_version(uri: str, version: int, digest: str) -> Table:
+    """Another machine may have another table at the same path."""
+    try:
+        table = Table(uri)
+        if table.attempt(_digest, version) != digest:
+            raise PhotorayError("their machine has another table there")
+    except (PhotorayError, OSError) as error:
+        raise UnreachableError(str(error)) from error
+    return table
+
+
+def _digest(dataset: lance.LanceDataset) -> str:
+    """Of the names of its files, which are random."""
+    fragments = [fragment.metadata.to_json() for fragment in dataset.get_fragments()]
+    return hashlib.sha256(json.dumps(fragments, sort_keys=True, default=str).encode()).hexdigest()

@@ -1,9 +1,9 @@
 """Committing results to the table as they arrive."""
 
-import functools
 import heapq
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,12 +18,12 @@ from ..runs.staging import Staging
 from ..table.vector_index import refresh_index
 from ..table.workers import Resident, Workers
 from .row_index import RowIndex, hashes
-from .writer import RowWriter
+from .writer import Draft, RowWriter
 
 _ROWS, _AMENDED_AT_ONCE = 32_768, 500_000
 _COMMITS_BETWEEN_COMPACTIONS = 32
 _SHOWN = 3
-_STAGED_IN = "photoray_staged_in"
+STAGED_IN = "photoray_staged_in"
 _COUNTED = ("uri", "error", "width", "aesthetic", BASE_ROW)
 
 
@@ -31,7 +31,7 @@ def stage(results: pa.Table, staging: Staging) -> pa.Table:
     """Writes a worker's results beside the table. Returns their receipt: the file, and the columns that are counted."""
     counted = [name for name in results.column_names if name in _COUNTED or name.endswith("_error")]
     file = pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int32()), len(results)), [staging.write(results)])
-    return results.select(counted).append_column(_STAGED_IN, file)
+    return results.select(counted).append_column(STAGED_IN, file)
 
 
 class Committer:
@@ -39,7 +39,7 @@ class Committer:
 
     def __init__(self, run: Run, row_index: RowIndex, pipeline: Pipeline) -> None:
         self._run, self._row_index, self._pipeline, self._summary = run, row_index, pipeline, run.summary
-        make_writer = functools.partial(
+        make_writer = partial(
             RowWriter, pipeline=pipeline, version=row_index.version, started_at=run.summary.started_at
         )
         self._own_writer: Resident[RowWriter] = Workers(run.table).resident(make_writer)
@@ -62,8 +62,8 @@ class Committer:
     def add(self, results: pa.Table | None) -> None:
         """Takes results or their receipt, and commits when enough rows or time have gone by. None lets time count."""
         if results is not None:
-            if _STAGED_IN in results.column_names:
-                self._staged_files += results[_STAGED_IN].unique().to_pylist()
+            if STAGED_IN in results.column_names:
+                self._staged_files += results[STAGED_IN].unique().to_pylist()
                 self._writer = self._workers_writer
             else:
                 self._results.append(results)
@@ -98,17 +98,19 @@ class Committer:
             committed = self._staged_files
             self._results, self._staged_files, self._rows = [], [], 0
             if committed:
-                self._writer.call(RowWriter.discard, committed)
+                self._writer(partial(RowWriter.discard, staged_files=committed))
             self._commits += 1
             if self._commits % _COMMITS_BETWEEN_COMPACTIONS == 0:
-                self._writer.call(RowWriter.compact)
+                self._writer(RowWriter.compact)
         self._last = time.monotonic()
 
     def _commit(self) -> None:
         table = self._run.table
         self._run.will_write()
         while True:
-            draft = self._writer.call(RowWriter.draft, self._results, self._staged_files)
+            draft: Draft = self._writer(
+                partial(RowWriter.draft, results=self._results, staged_files=self._staged_files)
+            )
             if table.try_commit(draft.transaction):
                 break
         # A row that kept its results must still show the retry, or its failure would be news every night.
@@ -117,8 +119,8 @@ class Committer:
 
     def compact_and_index(self) -> None:
         """The run's last step. Both read vectors, so they are done where the rows were written."""
-        self._writer.call(RowWriter.compact)
-        refresh_index(self._run.table, lambda: self._writer.call(RowWriter.build_indexes))
+        self._writer(RowWriter.compact)
+        refresh_index(self._run.table, lambda: self._writer(RowWriter.build_indexes))
 
     def amend(self, sightings: Mapping[int, tuple[str | None, str]]) -> None:
         """Rows whose photos are as they were, but are back from missing or have a new id."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import lance
 import numpy as np
 import pyarrow as pa
 
@@ -23,19 +22,19 @@ class Chosen:
     dropped: dict[str, int]
 
 
-def _half_precision(dataset: lance.LanceDataset, rows: np.ndarray, name: str) -> np.ndarray:
-    parts = (dataset.take(part, [name])[0].combine_chunks() for part in np.array_split(rows, len(rows) // 8192 + 1))
+def _half_precision(snapshot: Snapshot, rows: np.ndarray, name: str) -> np.ndarray:
+    parts = (snapshot.take(part, [name])[0].combine_chunks() for part in np.array_split(rows, len(rows) // 8192 + 1))
     return np.vstack([part.flatten().to_numpy().reshape(len(part), -1) for part in parts])
 
 
-def choose_photos(dataset: lance.LanceDataset, pipeline: Pipeline, where: str | None) -> Chosen:
+def choose_photos(snapshot: Snapshot, pipeline: Pipeline, where: str | None) -> Chosen:
     """Curates, and splits 8:1:1 with copies of one picture kept together."""
-    current = " AND ".join(step.current_in(dataset.schema) for step in pipeline.steps.values())
+    current = " AND ".join(step.current_in(snapshot.schema) for step in pipeline.steps.values())
     reasons = {"not labelled yet": f"NOT ({current})"} | {flag.name: flag.name for flag in FLAGS}
     columns = {"uri": "uri", "content_hash": "content_hash"} | {
         f"drop{at}": sql for at, sql in enumerate(reasons.values())
     }
-    state, keep, dropped = dataset.to_table(columns), Snapshot(dataset).matches(where), {}
+    state, keep, dropped = snapshot.evaluate(columns), snapshot.matches(where), {}
     for at, reason in enumerate(reasons):
         dropping = keep & state[f"drop{at}"].fill_null(False).to_numpy()
         keep, dropped[reason] = keep & ~dropping, int(dropping.sum())
@@ -45,9 +44,9 @@ def choose_photos(dataset: lance.LanceDataset, pipeline: Pipeline, where: str | 
     # In the order of their hashes, so that the set does not depend on the order of the table's rows.
     rows = rows[np.unique(state["content_hash"].take(rows).to_numpy(), return_index=True)[1]]
     dropped = {reason: count for reason, count in (dropped | {"a copy": int(keep.sum()) - len(rows)}).items() if count}
-    family = families(_half_precision(dataset, rows, "scene_vector"), np.full(len(rows), "")) if len(rows) else rows
+    family = families(_half_precision(snapshot, rows, "scene_vector"), np.full(len(rows), "")) if len(rows) else rows
     if len(set(family)) < len(SPLITS):
         raise PhotorayError(f"{len(rows)} photos are left, too few distinct ones for three splits. Dropped: {dropped}.")
     photos = {"row": rows, "uri": state["uri"].take(rows), "image_id": np.arange(len(rows))}
     splits = np.array(SPLITS)[deal(family, [8, 1, 1])]
-    return Chosen(pa.table(photos | {"split": splits}), _half_precision(dataset, rows, "embedding"), dropped)
+    return Chosen(pa.table(photos | {"split": splits}), _half_precision(snapshot, rows, "embedding"), dropped)

@@ -85,9 +85,8 @@ class LabelQuestions:
 
     def __call__(self, chosen: pa.Table) -> tuple[pa.Table, pa.Table]:
         """`chosen` has each photo's `row` in the table, its `image_id` and its `split`."""
-        rows = Table(self.table).attempt(
-            lambda dataset: dataset.take(chosen["row"].to_numpy(), self._columns(dataset.schema)), self.version
-        )
+        table = Table(self.table)
+        rows = table.take(chosen["row"].to_numpy(), self._columns(table.schema(self.version)), self.version)
         inputs = Batch(rows)
         odds = picture_odds(self.pipeline, inputs)
         identities = rows.select(["uri", "content_hash", "file_size"]).to_pylist()

@@ -17,6 +17,7 @@ from ...archive.storage import canonical, store_for
 from ...catalog.asking.topics import decided, labels_in, stepped
 from ...catalog.config import load_config
 from ...catalog.queries.matching import PhotoFinder
+from ...catalog.search.snapshot import Snapshot
 from ...catalog.table.table import Table
 from ...cluster.cores import usable_cores
 from ...cluster.session import LOCAL, NONE, chosen_cluster, connected
@@ -64,12 +65,12 @@ def build_questions(
     # A review file there may hold hours of someone's work.
     if not overwrite and any(store_for(folder).stat(f"{folder}/{name}") for name in (REPORT_FILE, REVIEW_FILE)):
         raise PhotorayError(f"{folder} holds a question set. Choose another --out, or pass --overwrite.")
-    dataset = table.latest()
+    snapshot = Snapshot.of(table)
     if not config.has_detector:
         raise UsageError(f"{table.uri} has no objects or light to ask about. Run `photoray label` first.")
     pipeline = presets.stored(config)
     pipeline = pipeline.only(pipeline.steps.keys() - {stage.name for stage in config.stages})
-    chosen = choose_photos(dataset, pipeline, where)
+    chosen = choose_photos(snapshot, pipeline, where)
     learning = chosen.embeddings[chosen.photos["split"].to_numpy() != "test"][:_PHOTOS_FOR_LEVELS].astype(np.float32)
     sample = Batch(pa.table({}))
     sample["embedding"] = learning
@@ -78,7 +79,7 @@ def build_questions(
         for label in labels_in(pipeline)
         if switches.aoc and label.inputs == ("embedding",)
     }
-    asking = LabelQuestions(table.uri, dataset.version, pipeline, adjustments, switches.wordings)
+    asking = LabelQuestions(table.uri, snapshot.version, pipeline, adjustments, switches.wordings)
     report: dict[str, Any] = {"table": table.uri, "switches": asdict(switches)}
     with contextlib.nullcontext() if cluster == NONE else connected(cluster, usable_cores()):
         from_comments = _ask_comments(table, chosen, comments, cluster, folder, report) if comments else []

@@ -1,6 +1,7 @@
 """Running heads over stored columns, for every row that an older head produced."""
 
 import logging
+from functools import partial
 
 import pyarrow as pa
 
@@ -54,7 +55,7 @@ def catch_up(run: Run, config: Config) -> None:
 
 
 def count_stale_heads(table: Table, heads: list[Step]) -> int:
-    return table.attempt(lambda dataset: dataset.count_rows(_stale(heads, dataset.schema)))
+    return table.count(_stale(heads, table.schema()))
 
 
 def _stale(heads: list[Step], schema: pa.Schema) -> str:
@@ -73,12 +74,8 @@ def _relabel(run: Run, config: Config) -> None:
             _run_stale(run, [head for head in pipeline.heads if head.needs == needs])
         run.summary.relabeled += stale
         for head in pipeline.heads:
-            if failed := head.error_column and _count_failures(run.table, head.error_column):
+            if failed := head.error_column and run.table.count(f"`{head.error_column}` IS NOT NULL"):
                 run.summary.stage_errors[head.name] = failed
-
-
-def _count_failures(table: Table, error_column: str) -> int:
-    return table.attempt(lambda dataset: dataset.count_rows(f"`{error_column}` IS NOT NULL"))
 
 
 def _run_stale(run: Run, heads: list[Step]) -> None:
@@ -93,7 +90,12 @@ def _run_stale(run: Run, heads: list[Step]) -> None:
         inputs |= {label, CorrectionColumns.of(label).corrected_at}
     run.will_write()
     table.recompute(
-        _stale(heads, table.latest().schema),
+        _stale(heads, table.schema()),
         sorted(inputs),
-        lambda stored: pa.table(under_corrections(run_heads(heads, as_predicted(stored)), stored)),
+        partial(_relabelled, heads),
+        run.workers.map,
     )
+
+
+def _relabelled(heads: list[Step], stored: pa.RecordBatch) -> pa.Table:
+    return pa.table(under_corrections(run_heads(heads, as_predicted(stored)), stored))

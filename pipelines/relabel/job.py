@@ -8,11 +8,13 @@ from ...catalog.runs.run import Run, running
 from ...catalog.runs.summary import Summary
 from ...catalog.table.history import compact
 from ...catalog.table.table import Table
+from ...cluster.session import chosen_cluster
 from ...errors import UsageError
 from ...stages import presets
 from ...stages.config import Config
 from ...stages.custom import StageChoices
 from ...stages.stored_models import Location, Locations
+from ..distributed.workers import ClusterWorkers
 from .adopt import adopt, count_stale_heads
 
 
@@ -22,6 +24,7 @@ def relabel(
     model: Locations = None,
     vocabulary: Location | None = None,
     stages: StageChoices = (),
+    cluster: str | None = None,
     dry_run: bool = False,
 ) -> Summary:
     """Applies heads, vocabularies and stages that read only columns. No photo is read."""
@@ -37,7 +40,8 @@ def relabel(
             )
     if dry_run:
         return preview_relabel(target, "relabel", config).summary
-    with running(target, "relabel") as run:
+    with running(target, "relabel") as run, ClusterWorkers(target, chosen_cluster(cluster), run.opener) as workers:
+        run.workers = workers
         run.begin()
         adopt(run, config, previous)
         compact(target)

@@ -10,9 +10,7 @@ from ...archive.sources.shards import ShardIndex
 from ...catalog.config import load_config
 from ...catalog.runs.run import Run, running
 from ...catalog.runs.summary import MostPhotosFailedError, Summary
-from ...catalog.table.history import compact
 from ...catalog.table.table import Table
-from ...catalog.table.vector_index import refresh_index
 from ...catalog.updates.commit import Committer
 from ...catalog.updates.moves import settle_moves
 from ...catalog.updates.row_index import RowIndex
@@ -28,6 +26,7 @@ from ...stages.config import Config
 from ...stages.custom import StageChoices
 from ...stages.pipeline import Pipeline
 from ...stages.stored_models import Location, Locations, as_list
+from ..distributed.workers import ClusterWorkers
 from ..relabel.adopt import adopt, catch_up
 from ..relabel.job import preview_relabel
 from .backlog import Backlog
@@ -73,7 +72,11 @@ def score(
     if dry_run:
         return _preview(target, source, *chosen(), retry_errors)
 
-    with running(target, "label" if label or detector or depth else "score") as run:
+    with (
+        running(target, "label" if label or detector or depth else "score") as run,
+        ClusterWorkers(target, placement.cluster, run.opener) as cluster_workers,
+    ):
+        run.workers = cluster_workers
         planner = _planner(run, source, retry_errors, may_write=True)
         config, pipeline = chosen()
         target.create(pipeline.schema)
@@ -83,7 +86,7 @@ def score(
         committer = Committer(run, row_index, pipeline)
         twins = TwinIndex(run, row_index)
         with contextlib.closing(Backlog(planner.tasks(row_index, twins))) as backlog:
-            with results_of(backlog, pipeline, placement, run.summary) as results, committer:
+            with results_of(backlog, pipeline, placement, run, cluster_workers) as results, committer:
                 for rows in results:
                     committer.add(rows)
                     watch(run.summary)
@@ -92,8 +95,7 @@ def score(
         committer.amend(planner.amendments)
         committer.mark_missing(settle_moves(run, row_index, planner.gone(row_index)))
         catch_up(run, config)
-        compact(target)
-        refresh_index(target)
+        committer.compact_and_index()
         if run.summary.mostly_failed:
             raise MostPhotosFailedError(run.summary)
     return run.summary

@@ -1,21 +1,24 @@
-"""The scoring job on Ray Data. Blocks carry tasks and results; photos are read by the actors, never by the driver."""
+"""The scoring job on Ray Data. Blocks carry tasks and receipts; the actors read the photos and write the results."""
 
 import contextlib
 import functools
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...archive.sources.listing import Listed
 from ...archive.threads import batched
+from ...catalog.runs.staging import Staging
+from ...catalog.table.workers import UnreachableError
+from ...catalog.updates.commit import stage
 from ...cluster.flow import Flow
 from ...stages.blocks import BASE_ROW
 from ...stages.engine import join_alike
 from ...stages.pipeline import Pipeline
 from ...stages.task import Task
 from .placement import Placement
-from .workers import PhotoWorker, scoring_route
+from .workers import PhotoWorker, Role, scoring_route
 
 _FILE = {
     "uri": pa.string(),
@@ -29,6 +32,7 @@ _FILE = {
 _TASK = {"source": pa.string(), "row": pa.int64(), "twins": pa.binary(), "more_twins": pa.string()}
 # Results have only the columns that were computed for their photos, but the rows of a block share one schema.
 _COMPUTED = "computed_columns"
+_UNREACHABLE = "photoray_unreachable"
 
 
 def tasks_to_block(tasks: Sequence[Task]) -> pa.Table:
@@ -71,9 +75,39 @@ class JobWorker(PhotoWorker):
         return results_to_block(results)
 
 
-def score_on_ray(flow: Flow, tasks: Iterable[Task], pipeline: Pipeline, placement: Placement) -> Generator[pa.Table]:
+class StagingWorker(JobWorker):
+    """Writes its results beside the table, and returns receipts. If it cannot reach the table, it returns results."""
+
+    def __init__(self, role: Role, staging: Staging) -> None:
+        super().__init__(role)
+        self._staging, self._why_unreachable = staging, None
+        try:
+            if role.finishes:
+                staging.open_table()
+        except UnreachableError as error:
+            self._why_unreachable = str(error)
+
+    def output(self, results: Sequence[pa.Table], passengers: pa.Table) -> pa.Table:
+        if reason := self._why_unreachable:
+            return results_to_block(rows.append_column(_UNREACHABLE, pa.repeat(reason, len(rows))) for rows in results)
+        return results_to_block(stage(rows, self._staging) for rows in join_alike(results))
+
+
+def noting_unreachable(results: Generator[pa.Table], note: Callable[[str], None]) -> Generator[pa.Table]:
+    """The results of StagingWorkers as a Committer takes them. `note` hears why a worker did not stage its own."""
+    with contextlib.closing(results):
+        for rows in results:
+            if _UNREACHABLE in rows.column_names:
+                note(rows[_UNREACHABLE][0].as_py())
+                rows = rows.drop_columns(_UNREACHABLE)
+            yield rows
+
+
+def score_on_ray(
+    flow: Flow, tasks: Iterable[Task], pipeline: Pipeline, placement: Placement, worker: Callable[[Role], JobWorker]
+) -> Generator[pa.Table]:
     """Lays the job out at once, so that a wait for the first node is the calling thread's and can be interrupted."""
-    lay_out = functools.partial(scoring_route, JobWorker, pipeline, placement)
+    lay_out = functools.partial(scoring_route, worker, pipeline, placement)
     route = lay_out()
     return _results(flow.run(map(tasks_to_block, batched(tasks, route.block_rows)), route, lay_out))
 

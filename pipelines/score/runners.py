@@ -1,19 +1,21 @@
 """Choosing where the photos are scored, and taking results from either runner without ever blocking for long."""
 
 import contextlib
+import functools
 import queue
 import threading
 from collections.abc import Generator, Iterator
 
 import pyarrow as pa
 
-from ...catalog.runs.summary import Summary
+from ...catalog.runs.run import Run
 from ...cluster.cores import usable_cores
-from ...cluster.session import LOCAL, NONE, connected
+from ...cluster.session import LOCAL, NONE
 from ...models.runtime.choice import choose_runtime
 from ...models.runtime.machine import usable_gpus
 from ...stages.pipeline import Pipeline
 from ...stages.scorer import Scorer
+from ..distributed.workers import ClusterWorkers
 from .backlog import Backlog
 from .placement import Placement
 
@@ -32,7 +34,7 @@ def choose_cluster(placement: Placement, backlog: Backlog) -> str:
 
 @contextlib.contextmanager
 def results_of(
-    backlog: Backlog, pipeline: Pipeline, placement: Placement, summary: Summary
+    backlog: Backlog, pipeline: Pipeline, placement: Placement, run: Run, workers: ClusterWorkers
 ) -> Iterator[Iterator[pa.Table | None]]:
     """Results as they come, with None whenever a moment passes without any. An empty backlog starts nothing."""
     count = backlog.count_up_to(_SMALL_JOB)
@@ -40,7 +42,7 @@ def results_of(
         yield iter(())
         return
     cluster = choose_cluster(placement, backlog)
-    summary.runner = "in-process" if cluster == NONE else "ray"
+    run.summary.runner = "in-process" if cluster == NONE else "ray"
     with contextlib.ExitStack() as stack:
         if cluster == NONE:
             scorer = stack.enter_context(
@@ -49,12 +51,15 @@ def results_of(
             results = scorer.run(backlog, count)
         else:
             from ...cluster.flow import Flow
-            from .on_ray import score_on_ray
+            from .on_ray import StagingWorker, noting_unreachable, score_on_ray
 
             if cluster == LOCAL:
                 choose_runtime(placement.precision, placement.device)  # Ray would wait for a GPU that cannot come
-            stack.enter_context(connected(cluster, usable_cores()))
-            results = score_on_ray(stack.enter_context(contextlib.closing(Flow())), backlog, pipeline, placement)
+            workers.connect(cluster)
+            flow = stack.enter_context(contextlib.closing(Flow()))
+            worker = functools.partial(StagingWorker, staging=run.staging())
+            results = score_on_ray(flow, backlog, pipeline, placement, worker)
+            results = noting_unreachable(results, workers.note_unreachable)
         yield stack.enter_context(contextlib.closing(_ticking(results)))
 
 

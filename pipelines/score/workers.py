@@ -43,12 +43,12 @@ class Role:
 class PhotoWorker(Worker):
     """A subclass says how photos enter the first pool, and how results leave the last."""
 
-    def __init__(self, role: Role) -> None:
+    def __init__(self, role: Role, loader_type: type[Loader] = Loader) -> None:
         self.role, pipeline = role, role.pipeline
         # A GPU actor reserves no core, but may use several if it finds its node's card unfit.
         cores = min(usable_cores(), MOST_CORES_PER_ACTOR) if role.pool.gpus else max(1, role.pool.cores)
         self._engine = Engine(pipeline, role.precision, role.device, cores)
-        self._loader = Loader(views_of(pipeline, role.precision), cores) if role.decodes else None
+        self._loader = loader_type(views_of(pipeline, role.precision), cores) if role.decodes else None
         self._photos = Counter("photoray_photos", "Photos processed, by status", tag_keys=("status",))
         # Now, so that a crash while loading is blamed on no photo.
         for name in role.stages:

@@ -1,23 +1,19 @@
 """Running a model over test photos, through the same runtime that scores an archive."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...archive.sources.listing import Listed
-from ...cluster.cores import usable_cores
 from ...errors import PhotorayError, UsageError
 from ...models.runtime.runtime import Precision
+from ...pipelines.score.encoding import run_pipeline
 from ...stages import presets
-from ...stages.blocks import OWN_ROW, Loaded
+from ...stages.blocks import OWN_ROW
 from ...stages.config import Config
-from ...stages.engine import Engine, views_of
-from ...stages.loader import Loader
 from ...stages.stored_models import SHIPPED
-from ...stages.task import Task
 from ..loop.destination import identity, seen_by
 
 
@@ -65,22 +61,12 @@ def held_out(photos: Sequence[Listed], splits: np.ndarray, models: Sequence[Cand
     return chosen
 
 
-def _mirrored(item: Loaded) -> Loaded:
-    if not item.photo:
-        return item
-    pixels = {view: item.pixels(view)[:, ::-1].tobytes() for view in item.photo.pixels}
-    return replace(item, photo=replace(item.photo, pixels=pixels))
-
-
 def predict(
     config: Config, photos: Sequence[Listed], columns: Sequence[str], precision: Precision, flip: bool = False
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each photo's position, with `error`, `width`, `height` and `columns`. Only the stages that give them run."""
     pipeline = presets.scoring(config)
     pipeline = pipeline.only([step.name for step in pipeline.steps.values() if set(step.column_names) & set(columns)])
-    engine = Engine(pipeline, precision, "auto", usable_cores())
-    with contextlib.closing(Loader(views_of(pipeline, precision), usable_cores())) as loader:
-        loaded = loader.load(Task(photo, row=position) for position, photo in enumerate(photos))
-        for rows in engine.run(map(_mirrored, loaded) if flip else loaded):
-            wanted = [name for name in (OWN_ROW, "error", "width", "height", *columns) if name in rows.column_names]
-            yield from ((row[OWN_ROW], row) for row in rows.select(wanted).to_pylist())
+    for rows in run_pipeline(pipeline, photos, precision, mirrored=flip):
+        wanted = [name for name in (OWN_ROW, "error", "width", "height", *columns) if name in rows.column_names]
+        yield from ((row[OWN_ROW], row) for row in rows.select(wanted).to_pylist())

@@ -15,16 +15,15 @@ from ...catalog.queries.results import current_results
 from ...catalog.table.table import Table
 from ...errors import PhotorayError
 from ...models.encoder.checkpoint import WIDTH
+from ...pipelines.score.encoding import run_pipeline
 from ...stages import presets
 from ...stages.blocks import OWN_ROW
 from ...stages.columns import matrix
 from ...stages.config import Config
 from ...stages.pipeline import Pipeline
 from ...stages.schema import ENCODER
-from ...stages.scorer import Scorer
 from ...stages.scores.encoder import VECTORS
 from ...stages.step import Step
-from ...stages.task import Task
 from .fixations import Fixations
 from .ratings import Ratings
 
@@ -69,13 +68,14 @@ def encode(
     errors = {}
     if pending.any():
         log.info("Encoding %d photos.", pending.sum())
-        with Scorer(pipeline) as scorer:
-            for rows in scorer.run(Task(photos[index], row=index) for index in np.flatnonzero(pending).tolist()):
-                if rows["error"].null_count:
-                    vectors[rows[OWN_ROW].to_numpy()] = _side_by_side(rows, VECTOR_NAMES)
-                else:
-                    errors.update(zip(rows[OWN_ROW].to_pylist(), rows["error"].to_pylist(), strict=True))
-    return vectors, errors
+        positions = np.flatnonzero(pending)
+        for rows in run_pipeline(pipeline, [photos[position] for position in positions]):
+            done = positions[rows[OWN_ROW].to_numpy()]
+            if rows["error"].null_count:
+                vectors[done] = _side_by_side(rows, VECTOR_NAMES)
+            else:
+                errors.update(zip(done.tolist(), rows["error"].to_pylist(), strict=True))
+    return vectors, dict(sorted(errors.items()))
 
 
 def encode_ratings(ratings: Ratings, pipeline: Pipeline, table: Table | None = None) -> tuple[Ratings, np.ndarray]:

@@ -9,36 +9,43 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from ...archive.threads import batched
+from ...archive.threads import batched, map_ahead
 from ...catalog.queries.matching import report_left_out
 from ...errors import PhotorayError
 from ...models.cards import Answering
 from ...models.questions.inputs import Features, Tokeniser, answer_key
 from ...models.questions.network import Reader
+from ...pipelines.score.encoding import run_pipeline
 from ...stages import presets
+from ...stages.blocks import OWN_ROW
+from ...stages.columns import matrix
 from ...stages.config import Config
-from ...stages.scorer import Scorer
+from ...stages.task import task_for
 from ..loop.examples import Batch, Examples
 
 log = logging.getLogger(__name__)
 FeaturesByImage = dict[int, Features]  # by image id
+_REQUESTS_AT_ONCE = 16
 
 
 def look_at(photos: pa.Table) -> FeaturesByImage:
     log.info("Encoding %d photos.", len(photos))
-    features, left_out = {}, {}
-    with Scorer(presets.encoding(Config(), with_patches=True)) as scorer:
-        for batch in photos.to_batches(256):
-            for photo, seen in zip(batch.to_pylist(), scorer.score(batch["uri"].to_pylist()), strict=True):
-                if seen["content_hash"] == photo["content_hash"] and not seen["error"]:
-                    size = seen["width"], seen["height"]
-                    features[photo["image_id"]] = Features.of(seen, photo["objects"], size, dict(photo["evidence"]))
-                else:
-                    left_out[photo["uri"]] = seen["error"] or "has changed since the questions were made"
+    features, left_out, records = {}, {}, photos.to_pylist()
+    files = list(map_ahead(lambda photo: task_for(photo["uri"]).file, records, _REQUESTS_AT_ONCE))
+    for rows in run_pipeline(presets.encoding(Config(), with_patches=True), files):
+        names = [field.name for field in rows.schema if pa.types.is_fixed_size_list(field.type)]
+        vectors = {name: matrix(rows[name]) for name in names}
+        for at, seen in enumerate(rows.drop_columns(names).to_pylist()):
+            photo = records[seen[OWN_ROW]]
+            if seen["content_hash"] == photo["content_hash"] and not seen["error"]:
+                encoded, size = {name: vectors[name][at] for name in names}, (seen["width"], seen["height"])
+                features[photo["image_id"]] = Features.of(encoded, photo["objects"], size, dict(photo["evidence"]))
+            else:
+                left_out[photo["uri"]] = seen["error"] or "has changed since the questions were made"
     report_left_out(left_out)
     if not features:
         raise PhotorayError("None of the question set's photos can be read.")
-    return features
+    return dict(sorted(features.items()))
 
 
 class Readings:

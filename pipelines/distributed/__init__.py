@@ -1,0 +1,1 @@
+"""Work on a table, done by a Ray cluster's workers."""
