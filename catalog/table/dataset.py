@@ -17,6 +17,7 @@ from ...stages.schema import CHANGED_AT
 from .connection import Connection, is_conflict
 
 KEY = "uri"
+_KEYS_SCANNED_PER_LOOKUP = 500  # in the same time
 _LONGEST_PAUSE = 0.05  # seconds
 Result = TypeVar("Result")
 Compute = Callable[[pa.RecordBatch], pa.Table]
@@ -140,7 +141,7 @@ class KeyedDataset:
             schema = dataset.schema
             given = stamped(rows, schema)
             columns = [given[f.name] if f.name in given.column_names else pa.nulls(len(rows), f.type) for f in schema]
-            builder = dataset.merge_insert(KEY).when_matched_update_all(replace_if).when_not_matched_insert_all()
+            builder = _merge(dataset, len(rows)).when_matched_update_all(replace_if).when_not_matched_insert_all()
             return builder.execute_uncommitted(pa.table(columns, schema=schema))[0]
 
         return self.change(merge)
@@ -174,7 +175,7 @@ class KeyedDataset:
         def merge(dataset: lance.LanceDataset) -> None:
             given = stamped(rows, dataset.schema)
             typed = given.cast(pa.schema(map(dataset.schema.field, given.column_names)))
-            dataset.merge_insert(KEY).when_matched_update_all().write_mode("rewrite_columns").execute(typed)
+            _merge(dataset, len(rows)).when_matched_update_all().write_mode("rewrite_columns").execute(typed)
 
         self.change(merge)
 
@@ -183,7 +184,7 @@ class KeyedDataset:
 
         def merge(dataset: lance.LanceDataset) -> None:
             rows = pa.table([keys], schema=pa.schema([dataset.schema.field(KEY)]))
-            dataset.merge_insert(KEY).when_matched_delete().execute(rows)
+            _merge(dataset, len(rows)).when_matched_delete().execute(rows)
 
         self.change(merge)
 
@@ -220,6 +221,11 @@ class KeyedDataset:
             return sorted(matching)
 
         return self.change(scan)
+
+
+def _merge(dataset: lance.LanceDataset, keys: int) -> lance.MergeInsertBuilder:
+    """Through the index of the keys, if there is one, unless so many are sought that a scan is quicker."""
+    return dataset.merge_insert(KEY).use_index(keys * _KEYS_SCANNED_PER_LOOKUP < dataset.count_rows())
 
 
 def _draft_columns(

@@ -60,7 +60,7 @@ def compact(table: Table, grace: timedelta = GRACE) -> None:
     expired = {_RESTORE + run for run in list(restore_points(table))[:-RESTORE_POINTS]}
     _untag(table.stored, expired.__contains__)
     merge_and_prune(table, grace)
-    table.change(refresh_key_index)
+    refresh_key_index(table)
 
 
 def merge_and_prune(stored: KeyedDataset, grace: timedelta = GRACE) -> None:

@@ -1,10 +1,14 @@
 """The B-tree on `uri`, which spares commits and lookups a scan of a large table. Lance scans the rows that it lacks."""
 
+import logging
+
 import lance
 from lance.indices import IndexConfig
 
-from .dataset import KEY
+from ...errors import PhotorayError
+from .dataset import KEY, KeyedDataset
 
+log = logging.getLogger(__name__)
 _NAME = "uri_index"
 # Scanning this many keys takes about as long as using the index.
 UNINDEXED_KEYS = 100_000
@@ -22,7 +26,15 @@ def has_key_index(dataset: lance.LanceDataset) -> bool:
     return bool(covered_fragments(dataset, _NAME))
 
 
-def refresh_key_index(dataset: lance.LanceDataset) -> None:
+def refresh_key_index(stored: KeyedDataset) -> None:
+    """The rows are safe without it, so a failure here fails no run."""
+    try:
+        stored.change(_index_new_keys)
+    except PhotorayError as error:
+        log.warning("Commits and lookups will be slower until a later run has indexed the new rows. %s", error)
+
+
+def _index_new_keys(dataset: lance.LanceDataset) -> None:
     """Adds a segment for the new rows, and merges into it any that are not much larger.
 
     A key is so rewritten only a few times in its life, and a lookup has only a few segments to ask.

@@ -36,7 +36,7 @@ def _refresh_vector_index(dataset: lance.LanceDataset) -> None:
 
 def build_indexes(table: Table) -> None:
     """Builds or extends this index and that of the keys, where that is worth it."""
-    table.change(refresh_key_index)
+    refresh_key_index(table)
     table.change(_refresh_vector_index)
 
 

@@ -10,7 +10,7 @@ import pytest
 import photoray
 from photoray.catalog.maintenance import forget, rollback
 from photoray.catalog.search.snapshot import Snapshot
-from photoray.catalog.table import history, key_index
+from photoray.catalog.table import dataset, history, key_index
 from photoray.catalog.table.table import Table
 from photoray.errors import NotInTableError
 
@@ -20,6 +20,7 @@ SCHEMA = pa.schema({"uri": pa.string(), "value": pa.int64(), "other": pa.int64()
 @pytest.fixture(autouse=True)
 def index_early(monkeypatch):
     monkeypatch.setattr(key_index, "UNINDEXED_KEYS", 2)
+    monkeypatch.setattr(dataset, "_KEYS_SCANNED_PER_LOOKUP", 0)
 
 
 @pytest.fixture
