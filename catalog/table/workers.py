@@ -49,6 +49,8 @@ def _open_version(uri: str, version: int, digest: str) -> Table:
     """Another machine may have another table at the same path."""
     try:
         table = Table(uri)
+        if not table.store.is_folder(uri):  # asked first, since Lance would wait out a refusal as it does an outage
+            raise PhotorayError("it is not on their machine")
         if table.attempt(_digest, version) != digest:
             raise PhotorayError("their machine has another table there")
     except (PhotorayError, OSError) as error:
