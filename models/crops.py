@@ -14,8 +14,8 @@ Size = tuple[int, int]  # width and height, in upright pixels
 _NAMED_ASPECTS = {"square": 1.0}
 _ASPECT = re.compile(r"(\d*\.?\d+)(?:\s*(?:[:x×/]|by|to)\s*(\d*\.?\d+))?")
 _MOST_EXTREME = 100
-_MARGIN = 0.03  # room around the main object, as a share of the photo's side, since boxes are tight
-_CENTRING = 0.05  # the share of the gaze that it is worth to move the gaze from a crop's edge to its middle
+_MARGIN = 0.01  # room around the main object, as a share of the photo's side, since boxes are tight
+_CENTRING = 0.02  # the share of the gaze that it is worth to move the gaze from a crop's edge to its middle
 _TIE_BREAK = 1e-4  # among equal crops, the most central wins
 
 
