@@ -17,7 +17,7 @@ commands = typer.Typer()
 
 @commands.command()
 def evaluate(
-    models: Annotated[list[str], typer.Argument(help="Model folders, or 'shipped'.")],
+    models: Annotated[list[str], typer.Argument(help="Model folders, 'shipped' or 'open'.")],
     ratings: Annotated[str | None, option("ratings", RATINGS_HELP)] = None,
     fixations: Annotated[str | None, option("fixations", FIXATIONS_HELP)] = None,
     questions: Annotated[str | None, option("questions", "The --out of `photoray dataset`.")] = None,

@@ -20,7 +20,7 @@ def table_if_any(location: str | None) -> str | None:
 
 TableOption = Annotated[str, option("table", "The Lance table, a folder or an s3:// URL.")]
 Models = Annotated[
-    list[str] | None, option("model", "A model from `photoray train`, or 'shipped'. The table remembers it.")
+    list[str] | None, option("model", "A model from `photoray train`, 'shipped' or 'open'. The table remembers it.")
 ]
 Vocabulary = Annotated[
     str | None, option("vocabulary", "A YAML file of label sets, or 'shipped'. The table remembers it.")

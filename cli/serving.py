@@ -19,7 +19,8 @@ def serve(
         str | None, option("table", f"The table to browse and search; by default ./{defaults.TABLE}, if it is there.")
     ] = None,
     model: Annotated[
-        list[str] | None, option("model", "A model from `photoray train`, or 'shipped', in place of the table's.")
+        list[str] | None,
+        option("model", "A model from `photoray train`, 'shipped' or 'open', in place of the table's."),
     ] = None,
     vocabulary: Annotated[
         str | None, option("vocabulary", "A YAML file of label sets, or 'shipped', in place of the table's.")

@@ -72,15 +72,18 @@ def _table(location: str | None) -> "Table | None":
 
 
 def _report_network(state: "State", out: str, command: str = "score SOURCE") -> None:
+    from ..stages.stored_models import folder_location
+
     best = state.history[state.best_epoch - 1]
     figures = ", ".join(
         f"{name.replace('_', ' ')} {v:.4f}" for name, v in best.items() if name.startswith("validation")
     )
     say(f"Saved epoch {state.best_epoch} of {len(state.history)} in {out}: {figures}.")
-    say(f"\nNext: photoray {command} --model {shlex.quote(out)}")
+    say(f"\nNext: photoray {command} --model {shlex.quote(folder_location(out))}")
 
 
 def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
+    from ..stages.stored_models import folder_location
     from ..training.heads.taste import ENOUGH
 
     say(f"Cross-validated on {verdict.ratings:,} rated photos:\n")
@@ -94,7 +97,9 @@ def _report_taste(verdict: "Verdict", out: str, table: str | None) -> None:
         say(f"{verdict.ratings} ratings are too few to trust these figures. About 300 work well.")
     if verdict.prefers_undamaged is not None:
         say(f"It prefers the undamaged photo in {verdict.prefers_undamaged:.1%} of test pairs with a spoiled copy.")
-    command = shlex.join(["photoray", "relabel", "--model", out, *(["--table", table] if table else [])])
+    command = shlex.join(
+        ["photoray", "relabel", "--model", folder_location(out), *(["--table", table] if table else [])]
+    )
     say(f"\nSaved in {out}. {'Next' if verdict.is_better else 'To use it all the same'}: {command}")
 
 
@@ -257,7 +262,9 @@ def vqa(
 
 @train.command()
 def shipped(
-    data: Annotated[str, option("data", "A folder with oasis/, clive/ and osie/.")], out: Out, cluster: Cluster = None
+    data: Annotated[str, option("data", "A folder with oasis/, clive/, osie/ and eva_teacher.json.")],
+    out: Out,
+    cluster: Cluster = None,
 ) -> None:
     """Rebuild the weights that ship with photoray."""
     from ..training.heads.shipped import rebuild_shipped

@@ -1,13 +1,13 @@
-"""Ridge regression on stored vectors, which sets its own strength and leans on earlier heads."""
+"""Ridge regression on stored vectors. Its strength is set by marginal likelihood, and earlier heads can be priors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 _STRENGTHS = np.logspace(-4, 3, 36)
 _CHUNK = 4096
-_PRIOR_SD = 0.6  # beside a total of 1 for all the dimensions
+_PRIOR_SD = 0.6  # the SD of each prior's feature, where the variances of all other features add up to 1
 
 
 def chunks(vectors: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -43,15 +43,8 @@ class Ridge:
     strength: float
     coefficients: np.ndarray
     offset: float
-    evidence: float
+    evidence: float  # twice the log marginal likelihood, less a constant
     predicted_sd: float
-
-    def leaning(self, amounts: Sequence[float]) -> "Ridge":
-        """Adds more of each prior than the ratings ask for, in SDs of the scores, whose spread stays the same."""
-        leant = self.coefficients.copy()
-        leant[len(self.basis.gain) :] += np.array(amounts) * self.predicted_sd / _PRIOR_SD
-        before, after = (self.variances @ (self.directions.T @ c) ** 2 for c in (self.coefficients, leant))
-        return replace(self, coefficients=leant * np.sqrt(before / after))
 
     def whiten(self, rows: np.ndarray) -> np.ndarray:
         """To coordinates in which moving the coefficients a distance d adds d² to ridge's objective."""
@@ -84,7 +77,7 @@ def fit_ridge(vectors: np.ndarray, rows: np.ndarray, targets: np.ndarray, basis:
     """Fits `targets[rows]`. The strength is `caution` times the one under which they are most probable."""
     offset = targets[rows].mean()
     centred = (targets[rows] - offset).astype(np.float32)
-    if len(rows) <= len(basis.gain):
+    if len(rows) <= len(basis.gain):  # the kernel matrix is the smaller one
         features = basis.of(vectors[rows].astype(np.float32))
         variances, mixes = np.linalg.eigh((features @ features.T).astype(np.float64))
         real = variances > 1e-6 * max(variances[-1], 1e-6)

@@ -7,7 +7,7 @@ from ..catalog.table.table import Table
 from ..cluster.session import LOCAL, NONE, chosen_cluster
 from ..errors import UsageError
 from ..models.runtime.machine import usable_gpus
-from ..stages.stored_models import SHIPPED
+from ..stages.stored_models import MODEL_NAMES, SHIPPED
 from .access import is_loopback
 from .addresses import url_of
 from .settings import Settings, Tokens
@@ -43,13 +43,9 @@ def serve(settings: Settings, host: str, port: int, cluster: str | None, announc
 
 def _with_absolute_paths(settings: Settings) -> Settings:
     """A cluster's replicas have another working directory."""
-
-    def absolute(location: str | None) -> str | None:
-        return location if location in (None, SHIPPED) else canonical(location)
-
     return settings.changed(
         table=settings.table and canonical(settings.table),
-        model=tuple(map(absolute, settings.model)),
-        vocabulary=absolute(settings.vocabulary),
+        model=tuple(model if model in MODEL_NAMES else canonical(model) for model in settings.model),
+        vocabulary=settings.vocabulary if settings.vocabulary in (None, SHIPPED) else canonical(settings.vocabulary),
         allow=tuple(AllowedUris(settings.allow).prefixes),
     )

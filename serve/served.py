@@ -24,7 +24,7 @@ from ..stages import presets
 from ..stages.config import Config
 from ..stages.pipeline import Pipeline
 from ..stages.scorer import Result, Scorer
-from ..stages.stored_models import SHIPPED, load_model
+from ..stages.stored_models import MODEL_NAMES, SHIPPED, load_model
 from .batching import Batcher
 from .problems import log
 from .schemas import Answered
@@ -59,7 +59,7 @@ def _table_config(settings: Settings) -> Config:
 
 def _stamp(settings: Settings) -> object:
     """Changes whenever the choice of models may have, and reads no weights."""
-    folders = [canonical(location) for location in settings.model if location != SHIPPED]
+    folders = [canonical(location) for location in settings.model if location not in MODEL_NAMES]
     files = [f"{folder}/{name}" for folder in folders for name in (CARD_FILE, WEIGHTS_FILE)]
     if settings.vocabulary not in (None, SHIPPED):
         files.append(canonical(settings.vocabulary))

@@ -6,19 +6,30 @@ from typing import Any
 
 from ..archive.storage import canonical, store_for
 from ..errors import PhotoError, PhotorayError
-from ..models.model import CARD_FILE, Model, read_model
+from ..models.model import CARD_FILE, Model, read_model, shipped
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location] | None
 SHIPPED = "shipped"  # in place of a location, it undoes an earlier choice
+OPEN = "open"  # the appeal head that learnt from no research-only ratings
+MODEL_NAMES = (SHIPPED, OPEN)
+
+
+def folder_location(folder: Location) -> str:
+    """The location that means this folder, even if it is called like one of MODEL_NAMES."""
+    path = os.fspath(folder)
+    return f"./{path}" if path in MODEL_NAMES else path
 
 
 def as_list(locations: Locations) -> list[str]:
+    """A path object always means a folder, since `Path("./open")` drops its dot."""
     one_or_many = [locations] if isinstance(locations, str | os.PathLike) else locations or []
-    return [os.fspath(location) for location in one_or_many]
+    return [location if isinstance(location, str) else folder_location(location) for location in one_or_many]
 
 
 def load_model(location: Location) -> Model[Any]:
+    if location == OPEN:
+        return shipped(OPEN)
     folder = canonical(os.fspath(location))
     store = store_for(folder)
     try:

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...models.cards import PretrainedCard
-from ...models.model import Model
+from ...models.model import Model, shipped
 from ...stages import presets
 from ...stages.schema import HAS_RESULTS
-from ...stages.stored_models import SHIPPED
+from ...stages.stored_models import OPEN, SHIPPED
 from ..config import load_config
 from ..runs.run import recent_summaries
 from ..table.history import restore_points
@@ -69,7 +69,7 @@ class Status:
     percentiles: dict[str, dict[int, float]]
     histograms: dict[str, dict[float, int]]
     runtimes: dict[str, int]
-    models: dict[str, str]  # by stage: "shipped", a published model's name, or a custom one's fingerprint
+    models: dict[str, str]  # by stage: "shipped", "open", a published model's name, or a custom one's fingerprint
     stages: dict[str, str | None]  # the user's own, each with what `--stage` was given
     stale: dict[str, int]
     unmaintained: dict[str, int]
@@ -80,6 +80,8 @@ class Status:
 def _model_name(model: Model | None) -> str:
     if model is None:
         return SHIPPED
+    if model.fingerprint == shipped(OPEN).fingerprint:
+        return OPEN
     return model.card.pretrained.name if isinstance(model.card, PretrainedCard) else model.fingerprint
 
 

@@ -13,7 +13,7 @@ from ...pipelines.score.encoding import run_pipeline
 from ...stages import presets
 from ...stages.blocks import OWN_ROW
 from ...stages.config import Config
-from ...stages.stored_models import SHIPPED
+from ...stages.stored_models import MODEL_NAMES
 from ..loop.destination import identity, seen_by
 
 
@@ -33,7 +33,7 @@ def names_of(locations: Sequence[str]) -> Sequence[str]:
 
 def candidates(locations: Sequence[str]) -> list[Candidate]:
     return [
-        Candidate(name, Config().choosing(location), set() if location == SHIPPED else seen_by(location))
+        Candidate(name, Config().choosing(location), set() if location in MODEL_NAMES else seen_by(location))
         for name, location in zip(names_of(locations), locations, strict=True)
     ]
 
@@ -41,6 +41,7 @@ def candidates(locations: Sequence[str]) -> list[Candidate]:
 def rating_scale(models: Sequence[Candidate]) -> tuple[float, float] | None:
     """The scale on which the custom models were taught, if they agree."""
     scales = {getattr(part.card, "scale", None) for model in models for part in model.config.models.values()}
+    scales.discard(None)
     return scales.pop() if len(scales) == 1 else None
 
 

@@ -1,4 +1,4 @@
-# Opposite descriptions. Each group gives one direction in embedding space for the aesthetic head to lean on.
+# Opposite descriptions. Each group gives one direction in embedding space for the appeal heads to lean on.
 beauty:
   - [a beautiful photo., an ugly photo.]
   - [a stunning photograph., a dull photograph.]
@@ -11,3 +11,10 @@ craft:
   - [a well composed photo., a badly composed photo.]
   - [a photo with wonderful light., a photo with poor light.]
   - [a great photo., a bad photo.]
+  - [an outstanding picture., an atrocious picture.]
+  - [the winner of a photography contest., an ordinary picture from a phone.]
+  - [a striking photograph with great impact., a mediocre and forgettable photograph.]
+  - [a masterful fine art photograph., a quick photo taken without thought.]
+  - [a photo with a clear subject and a clean background., a cluttered photo with a distracting background.]
+  - ["a photo with rich tones and beautiful colours.", "a flat, washed-out photo with a colour cast."]
+  - [an atmospheric and evocative photograph., a plain photo lit by a harsh flash.]

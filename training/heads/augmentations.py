@@ -32,20 +32,27 @@ def _with_copies(photos: Sequence[Listed], strengths: np.ndarray, random: np.ran
         yield from (damage(image, *spoil, random) for spoil in zip(COPIES, own_strengths, strict=True))
 
 
+def encode_jitter(photos: Sequence[Listed], pipeline: Pipeline) -> np.ndarray:
+    """Each photo's vectors on the default runtime less those on the exact one: a difference that should not matter."""
+    # Halving by averaging softens a photo as a reduced JPEG decode does.
+    softened = (image.reduce(2) if min(image.size) >= 600 else image for image in map(_open, photos))
+    with Scorer(pipeline) as default, Scorer(pipeline, precision="full") as exact:
+        return _vectors(default, softened) - _vectors(exact, map(_open, photos))
+
+
 def encode_augmentations(
     photos: Sequence[Listed], pipeline: Pipeline, random: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """`differences` and their `strengths` have a row for each photo's COPIES; see `Preferences` for the rest."""
-    damaged, repeated = photos[:_DAMAGED_PHOTOS], photos[-_JITTER_PHOTOS:]
+    damaged = photos[:_DAMAGED_PHOTOS]
     strengths = random.random((len(damaged), len(COPIES)))
-    with Scorer(pipeline) as default, Scorer(pipeline, precision="full") as exact:
-        copies = _vectors(default, _with_copies(damaged, strengths, random)).reshape(len(damaged), 1 + len(COPIES), -1)
-        # Halving by averaging softens a photo as a reduced JPEG decode does.
-        softened = (image.reduce(2) if min(image.size) >= 600 else image for image in map(_open, repeated))
-        return {
-            "originals": copies[:, 0],
-            "differences": (copies[:, :1] - copies[:, 1:]).reshape(strengths.size, -1),
-            "strengths": strengths.ravel(),
-            "blanks": _vectors(default, (blank_frame(random) for _ in range(_BLANKS))),
-            "jitter": _vectors(default, softened) - _vectors(exact, map(_open, repeated)),
-        }
+    with Scorer(pipeline) as scorer:
+        copies = _vectors(scorer, _with_copies(damaged, strengths, random)).reshape(len(damaged), 1 + len(COPIES), -1)
+        blanks = _vectors(scorer, (blank_frame(random) for _ in range(_BLANKS)))
+    return {
+        "originals": copies[:, 0],
+        "differences": (copies[:, :1] - copies[:, 1:]).reshape(strengths.size, -1),
+        "strengths": strengths.ravel(),
+        "blanks": blanks,
+        "jitter": encode_jitter(photos[-_JITTER_PHOTOS:], pipeline),
+    }

@@ -1,4 +1,4 @@
-"""Keeping a team's own head from preferring damaged photos, at no cost on sound ones.
+"""Keeping a head from preferring damaged photos, at no cost on sound ones.
 
 A linear head cannot do both: whatever turns it against damage also moves its other scores. So a detector for each
 fault ships, silent on sound photos, and a new head subtracts as much of each as it needs.
@@ -69,6 +69,10 @@ class Faults:
             needed = np.quantile(shortfalls[own] / detected, 0.97)
             amounts[kind] = np.clip(needed, 0, _HEAVIEST * sd / np.median(detected))
         return amounts
+
+    def penalty(self, head: np.ndarray, sd: float) -> dict[str, np.ndarray]:
+        """The weights that such a head stores beside its own."""
+        return {"faults.weight": self.weight, "faults.bias": self.bias, "faults.amount": self.amounts(head, sd)}
 
     def share_in_order(self, head: np.ndarray, amounts: np.ndarray) -> float:
         return float((self.differences @ head + self.detected @ amounts > 0).mean())

@@ -1,8 +1,8 @@
 """Fitting a head on stored vectors: ridge on the ratings, and then a preference for undamaged photos."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
@@ -29,6 +29,12 @@ _STEPS = 120
 _BLANK_MARGIN = 3.0
 
 
+class Recipe(Protocol):
+    def fit(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings, provenance: dict[str, Any]) -> Model:
+        """A head that has learnt from these rows of the vectors and ratings."""
+        ...
+
+
 @dataclass(frozen=True)
 class Preferences:
     """What the shipped heads must respect. Vectors lie side by side, as `encode` gives them."""
@@ -37,6 +43,15 @@ class Preferences:
     margins: np.ndarray  # by how many SDs of the scores it should lead
     blanks: np.ndarray  # frames with nothing in them
     jitter: np.ndarray  # a photo on the default runtime less the same on the exact one, which should not matter
+
+
+def head_weights(outputs: Mapping[str, tuple[np.ndarray, float]], inputs: int) -> dict[str, np.ndarray]:
+    """Each output's weights and bias as a model stores them, with a row of weights for each input vector."""
+    weights = {}
+    for name, (weight, bias) in outputs.items():
+        weights[f"{name}.weight"] = weight.reshape(inputs, -1)
+        weights[f"{name}.bias"] = np.array([bias], np.float32)
+    return weights
 
 
 class _Nudge(nn.Module):
@@ -72,7 +87,6 @@ class HeadRecipe:
     faults: Faults | None = None  # in place of preferences, where the ratings must not give way
     spread_priors: Sequence[np.ndarray] = ()
     caution: float = 1  # above 1, trades fit on these ratings for steadiness on other collections
-    lean: Sequence[float] = ()  # the same trade, by extra weight on each prior
     firmness: float = 0.1  # how many ratings a violated preference weighs as
     steadiness: float = 2  # and how many each difference between the runtimes does
     inputs: tuple[str, ...] = VECTOR_NAMES  # the columns that lie side by side in the vectors
@@ -113,18 +127,11 @@ class HeadRecipe:
 
     def fit(self, vectors: np.ndarray, rows: np.ndarray, ratings: Ratings, provenance: dict[str, Any]) -> Model:
         ridge = self.ridge(vectors, rows, ratings.mean, self.priors)
-        ridge = ridge.leaning(self.lean) if self.lean else ridge
         outputs = {"mean": ridge.linear(self._nudge(ridge, self.preferences) if self.preferences else None)}
         with_spread = rows[np.isfinite(ratings.spread[rows])]
         if self.kind == "aesthetics" and len(with_spread) >= FEWEST_SPREADS:
             outputs["spread"] = self.ridge(vectors, with_spread, ratings.spread, self.spread_priors).linear()
-        weights = {}
+        weights = head_weights(outputs, len(self.inputs))
         if self.faults:
-            amounts = self.faults.amounts(outputs["mean"][0], ridge.predicted_sd)
-            weights = {"faults.weight": self.faults.weight, "faults.bias": self.faults.bias, "faults.amount": amounts}
-        for name, (weight, bias) in outputs.items():
-            weights |= {
-                f"{name}.weight": weight.reshape(len(self.inputs), -1),
-                f"{name}.bias": np.array([bias], np.float32),
-            }
+            weights |= self.faults.penalty(outputs["mean"][0], ridge.predicted_sd)
         return Model(HeadCard(kind=self.kind, inputs=self.inputs, scale=ratings.scale, provenance=provenance), weights)

@@ -4,12 +4,10 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import yaml
 
 from ...archive.decoding.decode import decode
 from ...archive.decoding.photo import View
@@ -20,28 +18,31 @@ from ...errors import PhotorayError
 from ...models import metrics
 from ...models.cards import EncoderCard
 from ...models.encoder.calibration import calibrate
-from ...models.encoder.checkpoint import SIDE, WIDTH
-from ...models.encoder.text import embed_texts
+from ...models.encoder.checkpoint import SIDE
 from ...models.model import CARD_FILE, Model
 from ...models.runtime.cpu import cache_folder
 from ...models.vocabulary import SHIPPED_VOCABULARY, build_label_set, parse_vocabulary
 from ...stages import presets
 from ...stages.config import Config
 from ...stages.pipeline import Pipeline
-from ...stages.stored_models import load_model, save_model
+from ...stages.stored_models import OPEN, load_model, save_model
 from ..loop.runner import Runner
-from ..ratings.encoded import VECTOR_NAMES, encode, part
+from ..ratings.encoded import encode, part
 from ..ratings.fixations import Fixations, read_fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
-from .augmentations import COPIES, encode_augmentations
+from .appeal import AppealRecipe, quality_direction
+from .augmentations import COPIES, encode_augmentations, encode_jitter
 from .faults import FAULTS_FILE, KINDS, Faults, fit_faults
-from .fitting import APPEAL, CRAFT, HeadRecipe, Preferences
+from .fitting import CRAFT, HeadRecipe, Preferences, Recipe
 from .gaze import train_decoder
+from .priors import prompt_directions, read_teacher
 from .taste import held_out_predictions
 
 log = logging.getLogger(__name__)
 _CALIBRATION_PHOTOS = 96
-_APPEAL_PROMPTS = Path(__file__).with_name("appeal.yaml")
+_UNRATED = ("CLIVE", "OSIE")  # nobody rated their appeal, and their terms allow any use
+_JITTER_PHOTOS = 100  # of each of those
+_FEATURES_VERSION = 2  # raise it with any change to what is cached
 Features = dict[str, np.ndarray]
 
 
@@ -58,22 +59,6 @@ def preferences_of(features: Features, lead: float, **special_leads: float) -> P
 def quality_recipe(features: Features) -> HeadRecipe:
     preferences = preferences_of(features, 0.3, blown_out=0.65)
     return HeadRecipe("quality", [CRAFT], [], preferences=preferences, caution=3, firmness=0.2, steadiness=30)
-
-
-def aesthetics_recipe(features: Features, quality: Model) -> HeadRecipe:
-    """It leans on words and on quality more than OASIS asks, since its photos are all competent stock pictures."""
-    words = list(features["directions"])
-    return HeadRecipe(
-        "aesthetics",
-        [APPEAL],
-        priors=[*words, quality.weights["mean.weight"].ravel()],
-        preferences=preferences_of(features, 0.25, blown_out=0.3, dark=0.45),
-        spread_priors=words,
-        caution=3,
-        lean=(0.06, 0.02, 0.05),
-        firmness=0.25,
-        steadiness=12,
-    )
 
 
 def faults_of(features: Features, runner: Runner) -> Faults:
@@ -96,15 +81,6 @@ def rated_sets(data: str) -> dict[str, Ratings]:
     return {name: ratings.take(ratings.split != "test") for name, ratings in everything.items()}
 
 
-def _text_directions() -> np.ndarray:
-    """What words alone say about appeal. Unlike any one set of ratings, this holds for every kind of photo."""
-    directions = []
-    for pairs in yaml.safe_load(_APPEAL_PROMPTS.read_text()).values():
-        good, bad = (embed_texts(side) for side in zip(*pairs, strict=True))
-        directions.append(np.pad((good - bad).mean(0), (0, WIDTH * (len(VECTOR_NAMES) - 1))))
-    return np.stack(directions)
-
-
 def _train_encoder(photos: Sequence[Listed], fixations: Fixations, runner: Runner) -> Model:
     log.info("Calibrating int8 and token merging.")
     view = View(SIDE)
@@ -115,26 +91,31 @@ def _train_encoder(photos: Sequence[Listed], fixations: Fixations, runner: Runne
     return Model(EncoderCard(provenance={"data": "OSIE, train split", "best_epoch": state.best_epoch}), weights)
 
 
+def _encode(name: str, photos: Sequence[Listed], pipeline: Pipeline) -> np.ndarray:
+    vectors, errors = encode(list(photos), pipeline)
+    if errors:
+        raise PhotorayError(f"{len(errors)} photos of {name} cannot be read. Copy the data again.")
+    return vectors
+
+
 def _encode_all(
-    rated: dict[str, Ratings], photos: Sequence[Listed], pipeline: Pipeline, random: np.random.Generator
+    collections: dict[str, list[Listed]], photos: Sequence[Listed], pipeline: Pipeline, random: np.random.Generator
 ) -> Features:
-    features = {"directions": _text_directions()}
-    for name, ratings in rated.items():
-        features[name], errors = encode(list(ratings.photos), pipeline)
-        if errors:
-            raise PhotorayError(f"{len(errors)} photos of {name} cannot be read. Copy the data again.")
-    log.info("Encoding damaged copies and blank frames.")
+    features = {name: _encode(name, own, pipeline) for name, own in collections.items()}
+    log.info("Encoding damaged copies and blank frames, and comparing runtimes.")
+    repeated = [photo for name in _UNRATED for photo in collections[name][:_JITTER_PHOTOS]]
+    features["unrated_jitter"] = encode_jitter(repeated, pipeline)
     return features | encode_augmentations(photos, pipeline, random)
 
 
 def _cached(encoder: Model, compute: Callable[[], Features]) -> Features:
-    path = cache_folder() / f"shipped-features-{encoder.fingerprint}.safetensors"
+    path = cache_folder() / f"shipped-features-{_FEATURES_VERSION}-{encoder.fingerprint}.safetensors"
     if not path.exists():
         store_for(str(path)).write(str(path), safetensors.numpy.save(compute()))
     return safetensors.numpy.load_file(path)
 
 
-def cross_validate(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, deals: int = 3) -> dict[str, float]:
+def cross_validate(recipe: Recipe, ratings: Ratings, vectors: np.ndarray, deals: int = 3) -> dict[str, float]:
     """Mean SRCC over several deals of five folds, each of which keeps themes together."""
     family, figures = families(part(vectors, "scene_vector"), ratings.group), []
     for seed in range(deals):
@@ -144,23 +125,51 @@ def cross_validate(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, de
     return {name: value for name, value in named if np.isfinite(value)}
 
 
-def _fit(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, source: str, runner: Runner) -> Model:
-    log.info("Training the %s head.", recipe.kind)
-    provenance: dict[str, Any] = {"data": f"{source}, train and validation splits"}
-    provenance |= cross_validate(recipe, ratings, vectors)
-    if recipe.kind == "aesthetics":
-        embedding, scene, gaze, texture = recipe.emphases[0]
-        one_stream = replace(recipe, emphases=[(embedding, math.hypot(scene, gaze), 0, texture)])
-        provenance["without_saliency_stream"] = cross_validate(one_stream, ratings, vectors)
+def _quality_head(features: Features, ratings: Ratings, runner: Runner) -> Model:
+    log.info("Training the quality head.")
+    recipe, vectors = quality_recipe(features), features["CLIVE"]
+    provenance = {"data": "CLIVE, train and validation splits", **cross_validate(recipe, ratings, vectors)}
     return replace(recipe, runner=runner).fit(vectors, np.arange(len(ratings)), ratings, provenance)
 
 
+def appeal_heads(
+    features: Features, rated: dict[str, Ratings], directions: Features, faults: Faults
+) -> dict[str, Model]:
+    """By folder. `directions` are the teacher's and the prompts'. The open head is given nothing of OASIS."""
+    log.info("Training the appeal heads.")
+    recipe = AppealRecipe(
+        directions | {"quality": quality_direction(features["CLIVE"], rated["CLIVE"])},
+        unrated=np.vstack([features[name] for name in _UNRATED]).astype(np.float32),
+        jitter=features["unrated_jitter"].astype(np.float32),
+        faults=faults,
+    )
+    open_data = "the EVA teacher, text prompts, CLIVE and OSIE's photos; no test split"
+    open_head = recipe.fit_without_ratings({"data": open_data})
+
+    ratings, vectors = rated["OASIS"], features["OASIS"]
+    embedding, scene, gaze, texture = recipe.emphasis
+    one_stream = replace(recipe, emphasis=(embedding, math.hypot(scene, gaze), 0, texture))
+    provenance = {
+        "data": f"OASIS, {open_data}",
+        **cross_validate(recipe, ratings, vectors),
+        "without_saliency_stream": cross_validate(one_stream, ratings, vectors),
+    }
+    return {"aesthetics": recipe.fit(vectors, np.arange(len(ratings)), ratings, provenance), OPEN: open_head}
+
+
+def photos_by_collection(rated: dict[str, Ratings], fixations: Fixations) -> dict[str, list[Listed]]:
+    """By collection, without the test splits."""
+    collections = {name: list(ratings.photos) for name, ratings in rated.items()}
+    return collections | {"OSIE": [gaze.photo for gaze in fixations.gazes if gaze.split != "test"]}
+
+
 def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, Any]]:
-    """Writes a model folder per stage under `out`, and returns the provenance of those it trained.
+    """Writes a folder for each model under `out`, and returns the provenance of those it trained.
 
     An encoder already in `out` is kept and its features are cached, so that changing a head takes minutes.
     """
     data, out, random = canonical(data), canonical(out), np.random.default_rng(0)
+    teacher = read_teacher(f"{data}/eva_teacher.json")
     rated, fixations = rated_sets(data), read_fixations(f"{data}/osie/fixations.csv", f"{data}/osie/images")
     photos = [photo for ratings in rated.values() for photo in ratings.photos[ratings.split == "train"]]
     photos += [gaze.photo for gaze in fixations.part("train")]
@@ -170,17 +179,16 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
         if not store_for(out).stat(f"{out}/encoder/{CARD_FILE}"):
             save_model(_train_encoder(photos, fixations, runner), f"{out}/encoder")
         encoder = load_model(f"{out}/encoder")
-        features = _cached(
-            encoder, lambda: _encode_all(rated, photos, presets.encoding(Config({"encoder": encoder})), random)
-        )
-        quality = _fit(quality_recipe(features), rated["CLIVE"], features["CLIVE"], "CLIVE", runner)
-        recipe = aesthetics_recipe(features, quality)
-        heads = {"quality": quality, "aesthetics": _fit(recipe, rated["OASIS"], features["OASIS"], "OASIS", runner)}
-        faults = faults_of(features, runner)
-    for stage, model in heads.items():
-        save_model(model, f"{out}/{stage}")
+        pipeline, collections = presets.encoding(Config({"encoder": encoder})), photos_by_collection(rated, fixations)
+        features = _cached(encoder, lambda: _encode_all(collections, photos, pipeline, random))
+        heads = {"quality": _quality_head(features, rated["CLIVE"], runner)}
+        packed_faults = faults_of(features, runner).pack()
+    # The appeal heads get the detectors as they are stored, like any head that is trained later.
+    heads |= appeal_heads(features, rated, {"teacher": teacher} | prompt_directions(), Faults.unpack(packed_faults))
+    for folder, model in heads.items():
+        save_model(model, f"{out}/{folder}")
 
-    store_for(out).write(f"{out}/{FAULTS_FILE}", safetensors.numpy.save(faults.pack()))
+    store_for(out).write(f"{out}/{FAULTS_FILE}", safetensors.numpy.save(packed_faults))
     for column, labels in parse_vocabulary("the shipped vocabulary", SHIPPED_VOCABULARY.read_text()).items():
         save_model(build_label_set(column, labels), f"{out}/{column}")
-    return {stage: model.card.provenance for stage, model in ({"encoder": encoder} | heads).items()}
+    return {folder: model.card.provenance for folder, model in ({"encoder": encoder} | heads).items()}

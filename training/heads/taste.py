@@ -16,11 +16,12 @@ from ...models import heads, metrics
 from ...models.model import SHIPPED_FOLDER, Model, shipped
 from ...models.ridge import chunks
 from ...stages.schema import ANNOTATED_AS
+from ...stages.stored_models import OPEN
 from ..loop.destination import Destination
 from ..ratings.encoded import by_name, encode_ratings, part, pipeline_for
 from ..ratings.ratings import Ratings
 from .faults import FAULTS_FILE, Faults
-from .fitting import APPEAL, CRAFT, EMBEDDING_ONLY, HeadRecipe, Kind
+from .fitting import APPEAL, CRAFT, EMBEDDING_ONLY, HeadRecipe, Kind, Recipe
 from .own_embedding import EmbeddingColumn
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def predict(model: Model, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.hstack([[mean, mean * np.nan if spread is None else spread] for mean, spread in parts])
 
 
-def held_out_predictions(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarray, fold: np.ndarray) -> np.ndarray:
+def held_out_predictions(recipe: Recipe, ratings: Ratings, vectors: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """As `predict`, each photo by a fit without its fold. Photos of fold -1 are never used; the rest may stay NaN."""
     predicted, folds = np.full((2, len(ratings)), np.nan), np.unique(fold[fold >= 0])
     for held_out in folds[: 1 if len(ratings) >= _ONE_FOLD_FROM else None]:
@@ -70,15 +71,15 @@ def held_out_predictions(recipe: HeadRecipe, ratings: Ratings, vectors: np.ndarr
     return predicted
 
 
-def _weights(kind: Kind, output: str = "mean") -> np.ndarray:
-    return shipped(kind).weights[f"{output}.weight"].ravel()
+def _weights(head: str, output: str = "mean") -> np.ndarray:
+    return shipped(head).weights[f"{output}.weight"].ravel()
 
 
 def taste_recipe(kind: Kind) -> HeadRecipe:
     return HeadRecipe(
         kind,
         emphases=[APPEAL, CRAFT, EMBEDDING_ONLY] if kind == "aesthetics" else [CRAFT, APPEAL, EMBEDDING_ONLY],
-        priors=[_weights("aesthetics"), _weights("quality")],
+        priors=[_weights("aesthetics"), _weights(OPEN), _weights("quality")],
         faults=Faults.unpack(safetensors.numpy.load_file(SHIPPED_FOLDER / FAULTS_FILE)),
         spread_priors=[_weights("aesthetics", "spread")],
     )
