@@ -143,7 +143,7 @@ def test_its_restore_points_still_work(old):
     rollback(table)
     cat = rows(old)["chelsea-0.jpg"]
     assert table.is_current() and list(table.settings()["models"]) == ["season"]
-    assert status(table).stale == NOT_MEASURED
+    assert status(table).stale == NOT_MEASURED | {"aesthetics": 24}  # scored by the shipped head of that time
     assert (cat["aesthetic"], cat["aesthetic_rating"], cat["subject"]) == (pytest.approx(6.3, abs=0.1), 9.5, "floral")
     rollback(table)
     assert_whole(old, before)
