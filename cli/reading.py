@@ -26,7 +26,9 @@ def open_and_warn(location: str) -> "Table":
     table = Table(location)
     if stale := stale_rows(table):
         rows = plural(max(stale.values()), "row")
-        note(f"Warning: {rows} came from an earlier model, or lack a stage's results. See `photoray status`.")
+        note(
+            f"Warning: a stage's results are missing, or came from an earlier model, in {rows}. See `photoray status`."
+        )
     return table
 
 
@@ -62,6 +64,8 @@ def status(table: TableOption = defaults.TABLE, as_json: AsJson = False) -> None
             say(f"Your stage {stage} is up to date.")
     if stale or not state.stale:
         say(f"Stale: {stale}. `score` or `label` on their sources redoes them." if stale else "Stale: nothing")
+    for stage, reasons in state.stage_errors.items():
+        say(f"The stage {stage} failed on {plural(sum(reasons.values()), 'photo')}, most often: {next(iter(reasons))}")
     for stage, count in state.unmaintained.items():
         say(
             f"No model of the table fills the columns of {stage}, which are empty for {plural(count, 'photo')}. "

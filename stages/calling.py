@@ -2,7 +2,9 @@
 
 import contextlib
 import copy
+import os
 import threading
+import traceback
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -33,7 +35,7 @@ class ReadyStage:
         except PhotorayError:
             raise
         except Exception as error:
-            raise PhotorayError(f"The stage {stage.name} cannot be set up: {type(error).__name__}: {error}") from error
+            raise PhotorayError(f"The stage {stage.name} cannot be set up: {self._described(error)}") from error
 
     def __call__(self, batch: Batch) -> Columns:
         """The stage's columns, with its error column if it has one."""
@@ -62,7 +64,7 @@ class ReadyStage:
         except Exception as error:
             if len(rows) == 1:
                 empty = {field.name: pa.nulls(1, field.type) for field in self._fields}
-                return pa.table(empty | {errors: [_reason(error)]})
+                return pa.table(empty | {errors: [self._described(error)]})
             return pa.concat_tables(
                 self._isolating(rows.slice(row, 1), None if pixels is None else pixels[row : row + 1], errors)
                 for row in range(len(rows))
@@ -83,6 +85,15 @@ class ReadyStage:
             except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
                 raise self._fault(f"returned a wrong {field.name}, declared {field.type}: {_reason(error)}") from error
         return columns
+
+    def _described(self, error: Exception) -> str:
+        """With the line of a user's own code that it came from, since no traceback is shown."""
+        if type(self._stage).__module__.startswith("photoray."):
+            return _reason(error)
+        frames = traceback.extract_tb(error.__traceback__)
+        own_file = next((frame.filename for frame in frames if frame.filename != __file__), None)
+        places = [f" ({os.path.basename(f.filename)}, line {f.lineno})" for f in frames if f.filename == own_file]
+        return f"{type(error).__name__}: {_reason(error)}{''.join(places[-1:])}"
 
     def _fault(self, what: str) -> PhotorayError:
         return PhotorayError(f"The stage {self._stage.name} {what}.")

@@ -86,7 +86,31 @@ def _convert(values: Any, kind: pa.DataType) -> pa.Array:
         if stacked.shape[1] != kind.list_size:
             raise ValueError(f"its vectors have {stacked.shape[1]} numbers")
         return pa.FixedSizeListArray.from_arrays(pa.array(stacked.ravel()), type=kind)
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind == "f" and pa.types.is_floating(kind):
+    if isinstance(values, np.ndarray) and values.ndim > 1 and not pa.types.is_nested(kind):
+        raise ValueError(f"it has the shape {values.shape}, where each photo needs one value")
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and pa.types.is_floating(kind):
         return pa.array(values, kind)
-    # Arrow is strict with Python's values, where it would cast an array of numbers to text without a word.
-    return pa.array(values.tolist() if hasattr(values, "tolist") else values, kind)
+    # Arrow is stricter with Python's values: it would cast an array of numbers to text without a word.
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if pa.types.is_nested(kind) or pa.types.is_integer(kind):
+        for value in values:
+            _refuse_if_altered(value, kind)
+    return pa.array(values, kind)
+
+
+def _refuse_if_altered(value: Any, kind: pa.DataType) -> None:
+    """Arrow would still cut off a fraction, spell a word out as a list, and drop a struct's unknown keys."""
+    if value is None:
+        return
+    if pa.types.is_integer(kind) and isinstance(value, float | np.floating) and not float(value).is_integer():
+        raise ValueError(f"{value} is not a whole number")
+    if pa.types.is_list(kind):
+        if isinstance(value, str | bytes | Mapping):
+            raise TypeError(f"{value!r} is not a list")
+        for item in value:
+            _refuse_if_altered(item, kind.value_type)
+    if pa.types.is_struct(kind) and isinstance(value, Mapping):
+        for name, item in value.items():
+            if kind.get_field_index(name) < 0:
+                raise ValueError(f"it has no field {name!r}")
+            _refuse_if_altered(item, kind.field(name).type)

@@ -11,6 +11,7 @@ from types import ModuleType
 
 from ..errors import PhotorayError, UsageError
 from .checks import check_declaration
+from .portable import FILE_PREFIX
 from .stage import Stage
 from .step import fingerprint
 
@@ -72,10 +73,12 @@ def _run_file(path: Path) -> ModuleType:
         raise UsageError(f"There is no file {path}.")
     # A name of its own, so that a file called `text.py` or `signal.py` shadows nothing.
     source = path.read_bytes()
-    name = f"photoray_stage_{fingerprint(repr((path.resolve(), source)))}"
+    name = f"{FILE_PREFIX}{fingerprint(repr((path.resolve(), source)))}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path.resolve())
+        if (folder := str(path.resolve().parent)) not in sys.path:
+            sys.path.append(folder)  # for the modules beside it, which come after all that is installed
         try:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except BaseException:

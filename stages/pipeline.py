@@ -1,5 +1,6 @@
 """A pipeline is a list of stages. Its schema, and the order in which they run, follow from what they declare."""
 
+import difflib
 import graphlib
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -82,7 +83,8 @@ def _makers(stages: Sequence[Stage]) -> dict[str, str]:
         for field in as_fields(stage.columns):
             if makers.setdefault(field.name, stage.name) != stage.name:
                 raise UsageError(
-                    f"The stages {makers[field.name]} and {stage.name} both give the column {field.name}. Rename one."
+                    f"The stages {makers[field.name]} and {stage.name} both give the column {field.name}. Rename one, "
+                    f"or remove a stage that the table has from an earlier run with --stage {stage.name}=none."
                 )
     return makers
 
@@ -90,10 +92,11 @@ def _makers(stages: Sequence[Stage]) -> dict[str, str]:
 def _needs(stage: Stage, makers: dict[str, str]) -> list[str]:
     for name in stage.inputs:
         if name not in makers and name not in _FACT_NAMES:
+            alike = difflib.get_close_matches(name, [*makers, *_FACT_NAMES], n=1, cutoff=0.8)
+            hint = "Add the stage that does with --stage, or use `photoray label` for its columns."
             raise UsageError(
-                f"The stage {stage.name} reads {name!r}, which no stage of this run gives. Add the stage that "
-                f"does with --stage, or use `photoray label` for its columns. "
-                f"It can read {', '.join([*makers, *_FACT_NAMES])}."
+                f"The stage {stage.name} reads {name!r}, which no stage of this run gives. "
+                + (f"Did you mean {alike[0]!r}?" if alike else hint)
             )
     needs = list(dict.fromkeys(makers[name] for name in stage.inputs if name in makers))
     # The facts are there whenever the encoder's results are.

@@ -1,5 +1,6 @@
 """Checking and recording corrections."""
 
+import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from .record import AnnotationLog, Entry, Value, picture_keys
 SCORES = tuple(RATINGS)
 SCORE_OF = {rating.name: score for score, rating in RATINGS.items()}  # a rating may go by either name
 WITHDRAW = "model"
+_CLASSES_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,11 @@ def understand(column: str, value: Value, classes: dict[str, list[str]]) -> Valu
         return float(typed)
     allowed = TRUTHS if sorted(named) == ["false", "true"] else {"none": None, "null": None} | named
     if text not in allowed:
-        raise UsageError(f"'{value}' is no class of {column}. Choose one of {', '.join(classes[column])}, or none.")
+        if len(named) <= _CLASSES_LISTED:
+            raise UsageError(f"'{value}' is no class of {column}. Choose one of {', '.join(classes[column])}, or none.")
+        alike = [name for name in named if text in name] or difflib.get_close_matches(text, named)
+        hint = " or ".join(repr(named[name]) for name in alike[:5])
+        raise UsageError(f"'{value}' is no class of {column}." + (f" Did you mean {hint}?" if hint else ""))
     return allowed[text]
 
 

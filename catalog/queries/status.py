@@ -46,6 +46,19 @@ def stale_rows(table: Table) -> dict[str, int]:
     return dict(+counts)
 
 
+def stage_failures(table: Table) -> dict[str, dict[str, int]]:
+    """For each stage that has failed on some photos, how many for each reason, most first."""
+    dataset, failures = table.latest(), {}
+    for step in presets.stored(load_config(table)).steps.values():
+        if step.error_column in dataset.schema.names:
+            reasons = dataset.to_table(
+                [step.error_column], filter=f"status = 'ok' AND `{step.error_column}` IS NOT NULL"
+            )
+            if len(reasons):
+                failures[step.name] = dict(Counter(reasons[0].to_pylist()).most_common())
+    return failures
+
+
 def unmaintained_stages(table: Table) -> dict[str, int]:
     """The stages that have columns but are not among the table's own, with the readable photos that each lacks."""
     own = {step.fingerprint_column for step in presets.stored(load_config(table)).steps.values()}
@@ -72,6 +85,7 @@ class Status:
     models: dict[str, str]  # by stage: "shipped", "open", a published model's name, or a custom one's fingerprint
     stages: dict[str, str | None]  # the user's own, each with what `--stage` was given
     stale: dict[str, int]
+    stage_errors: dict[str, dict[str, int]]
     unmaintained: dict[str, int]
     restore_points: list[str]
     last_run: dict[str, Any] | None
@@ -111,6 +125,7 @@ def status(table: Table) -> Status:
         models={name: _model_name(config.models.get(name)) for name in presets.stored(config).steps if name not in own},
         stages=own,
         stale=stale_rows(table),
+        stage_errors=stage_failures(table),
         unmaintained=unmaintained_stages(table),
         restore_points=list(restore_points(table)),
         last_run=last[0].model_dump(mode="json") if last else None,

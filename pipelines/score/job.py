@@ -1,6 +1,7 @@
 """The scoring job: list, plan against the table, score what is missing, commit."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ from ... import defaults
 from ...archive.sources.listing import Source
 from ...archive.sources.shards import ShardIndex
 from ...catalog.config import load_config
+from ...catalog.queries.status import stage_failures
 from ...catalog.runs.run import Run, running
 from ...catalog.runs.summary import MostPhotosFailedError, Summary
 from ...catalog.table.table import Table
@@ -17,7 +19,7 @@ from ...catalog.updates.row_index import RowIndex
 from ...catalog.updates.twin_index import TwinIndex
 from ...cluster.session import chosen_cluster
 from ...cluster.sizing import Pools
-from ...errors import UsageError
+from ...errors import PhotorayError, UsageError
 from ...models.encoder.checkpoint import check_chosen_encoder
 from ...models.runtime.choice import check_options
 from ...models.runtime.runtime import Device, Precision
@@ -33,6 +35,8 @@ from .backlog import Backlog
 from .placement import Placement
 from .plan import Planner
 from .runners import results_of
+
+log = logging.getLogger(__name__)
 
 
 def score(
@@ -98,7 +102,18 @@ def score(
         committer.compact_and_index()
         if run.summary.mostly_failed:
             raise MostPhotosFailedError(run.summary)
+        _report_own_stages(run, config, pipeline)
     return run.summary
+
+
+def _report_own_stages(run: Run, config: Config, pipeline: Pipeline) -> None:
+    summary = run.summary
+    for stage in config.stages:
+        if stage.name not in pipeline.steps and summary.scored:
+            log.warning("The table's stage %s was not given, so new and changed photos lack its columns.", stage.name)
+        elif 1 < summary.listed - summary.failed <= summary.stage_errors[stage.name]:
+            reason = next(iter(stage_failures(run.table)[stage.name]))
+            raise PhotorayError(f"The stage {stage.name} failed on every photo: {reason}. The other results are saved.")
 
 
 def _planner(run: Run, source: Locations, retry_errors: bool, may_write: bool) -> Planner:

@@ -73,7 +73,7 @@ def test_a_run_without_the_stage_keeps_its_columns_and_status_says_what_is_missi
     (tmp_path / "imported").unlink()
     (photos / "000.jpg").write_bytes(jpeg(50))
     (photos / "001.jpg").rename(photos / "001-renamed.jpg")
-    command("score", fill(photos, 1, start=4), "--table", table)
+    assert "stage tall was not given" in command("score", fill(photos, 1, start=4), "--table", table).stderr
     assert column(table, "rows") == [None, *heights[1:], None]
     assert (
         f"tall is missing or stale for 2 photos. Run again with --stage {file}:Tall"
@@ -109,9 +109,17 @@ def test_a_failure_on_one_photo_is_reported_and_tried_again(photos, table):
     photoray.score(photos, table)
     refused, picky = {column(table, "width")[2]}, changed(Brightness, __call__=dislike_one)
     assert photoray.score(photos, table, stages=[picky]).stage_errors == {"brightness": 1}
-    assert column(table, "brightness_error") == [None, None, "not this one", None] and all(column(table, "aesthetic"))
+    (reason,) = status(Table(str(table))).stage_errors["brightness"]
+    assert reason.startswith("ValueError: not this one (test_own_stages.py, line ")
+    assert column(table, "brightness_error") == [None, None, reason, None] and all(column(table, "aesthetic"))
     refused.clear()
     assert photoray.score(photos, table, stages=[picky]).scored == 1 and all(column(table, "mean_grey"))
+
+
+def test_a_stage_that_fails_on_every_photo_fails_the_run_and_loses_nothing_else(photos, table):
+    with pytest.raises(PhotorayError, match="brightness failed on every photo: ZeroDivisionError"):
+        photoray.score(photos, table, stages=[changed(Brightness, __call__=lambda self, batch: 1 / 0)])
+    assert all(column(table, "aesthetic"))
 
 
 def test_columns_can_change_their_type_and_be_withdrawn(photos, table):

@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -86,11 +87,9 @@ def test_a_failure_is_kept_to_its_photo_and_reaches_no_head():
 
     head = stage("twice", columns={"y": pa.float32()}, view=None, inputs=["x"], __call__=lambda _, b: {"y": 2 * b["x"]})
     rows = run([stage(__call__=dislike_black), head], [flat(1), flat(0), flat(3)])
-    assert [(row["x"], row["y"], row["odd_error"]) for row in rows] == [
-        (1, 2, None),
-        (None, None, "too dark"),
-        (3, 6, None),
-    ]
+    assert [(row["x"], row["y"]) for row in rows] == [(1, 2), (None, None), (3, 6)]
+    assert rows[0]["odd_error"] is rows[2]["odd_error"] is None
+    assert re.fullmatch(r"ValueError: too dark \(test_stages.py, line \d+\)", rows[1]["odd_error"])
     assert [row["fingerprint_odd"] is None for row in rows] == [False, True, False]
 
 
@@ -122,7 +121,7 @@ def test_wrong_output_names_the_stage(output, message):
         ({"inputs": ["width"]}, "and not both"),
         ({"view": 224}, "such as photoray.View"),
         ({"view": None, "inputs": "embedding"}, "as a list"),
-        ({"view": None, "inputs": ["embeding"]}, "reads 'embeding', which no stage"),
+        ({"view": None, "inputs": ["widht"]}, "reads 'widht', which no stage of this run gives. Did you mean 'width'"),
         ({"setup": lambda self, device: 1 / 0}, "cannot be set up: ZeroDivisionError"),
         ({"__call__": lambda self, batch: batch["embedding"]}, "reads 'embedding', but its batch has only pixels"),
         ({}, "no __call__"),
@@ -131,6 +130,22 @@ def test_wrong_output_names_the_stage(output, message):
 def test_a_wrong_declaration_names_the_stage(attributes, message):
     with pytest.raises(PhotorayError, match=f"The stage odd .*{message}"):
         run([stage(**attributes)], [flat(1)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "message"),
+    [
+        (pa.int32(), 5.7, "not a whole number"),
+        (pa.list_(pa.int32()), [1, 2.5], "not a whole number"),
+        (pa.list_(pa.string()), "cat", "is not a list"),
+        (pa.struct({"dim": pa.int32()}), {"dimm": 1}, "no field 'dimm'"),
+        (pa.string(), 3, "Expected bytes"),
+        (pa.bool_(), 0.7, "tried to convert to boolean"),
+    ],
+)
+def test_a_value_is_never_altered_to_fit_its_column(kind, value, message):
+    with pytest.raises(PhotorayError, match=f"The stage odd returned a wrong x.*{message}"):
+        run([stage(columns={"x": kind}, __call__=lambda self, batch: {"x": [value]})], [flat(1)])
 
 
 def test_tensors_lists_and_values_that_are_no_numbers_are_stored_as_declared():
@@ -177,10 +192,12 @@ def test_a_view_is_dropped_from_a_block_once_its_stage_has_run():
     assert failed["status"].to_pylist() == ["error"] and "x" not in failed.column_names
 
 
-def test_a_stage_from_a_file_travels_without_that_file(tmp_path):
+def test_a_stage_from_a_file_travels_without_that_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "greying.py").write_text("def grey(pixels): return pixels.mean((1, 2, 3))")
     (tmp_path / "signal.py").write_text(
         "import dataclasses, photoray, pyarrow as pa\n"
-        "def grey(pixels): return pixels.mean((1, 2, 3))\n"
+        "from greying import grey\n"
         "@dataclasses.dataclass\n"
         "class MeanGrey(photoray.Stage):\n"
         "    gain: int = 2\n"
