@@ -7,7 +7,17 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
+from ...archive.sources.listing import Listed
 from ...stages.task import Task
+
+
+def _packed(tasks: list[Task]) -> bytes:
+    """As plain tuples, which pickle several times as fast as objects do. A planned task has no `given` photo."""
+    return pickle.dumps([(tuple(task.file), task.source, task.row, task.twins, task.more_twins) for task in tasks])
+
+
+def _unpacked(data: bytes) -> Iterator[Task]:
+    return (Task(Listed._make(file), *rest) for file, *rest in pickle.loads(data))
 
 
 class Backlog:
@@ -22,7 +32,7 @@ class Backlog:
     def _fill(self, chunks: Iterator[list[Task]]) -> None:
         try:
             for chunk in chunks:
-                data = pickle.dumps(chunk)
+                data = _packed(chunk)
                 with self._changed:
                     if self._ended:
                         return
@@ -50,7 +60,7 @@ class Backlog:
                     return
                 offset, length = self._waiting.popleft()
                 data = os.pread(self._spool.fileno(), length, offset)
-            yield from pickle.loads(data)
+            yield from _unpacked(data)
 
     def raise_if_incomplete(self) -> None:
         if self._error:
