@@ -69,7 +69,7 @@ def encode(
     if pending.any():
         log.info("Encoding %d photos.", pending.sum())
         positions = np.flatnonzero(pending)
-        for rows in run_pipeline(pipeline, [photos[position] for position in positions]):
+        for rows in run_pipeline(pipeline, [photos[position] for position in positions.tolist()]):
             done = positions[rows[OWN_ROW].to_numpy()]
             if rows["error"].null_count:
                 vectors[done] = _side_by_side(rows, VECTOR_NAMES)
