@@ -25,7 +25,7 @@ from running import run
 # Stored rows carry these. Changing one has every table redo that stage.
 RELEASED = {
     "encoder": "4886e8e84905",
-    "aesthetics": "d7bba88afde3",
+    "aesthetics": "d6f28569f3f6",
     "quality": "faff5dbe3c4c",
     "fine_detail": "f1cae92f6bd5",
     "tonal_range": "bd875c7f9c1a",

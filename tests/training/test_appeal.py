@@ -59,6 +59,7 @@ def test_a_folder_called_open_is_named_as_a_path(tmp_path, monkeypatch):
     assert [model.name for model in candidates(["open", "./open"])] == ["open", "./open"]
 
 
+@pytest.mark.slow
 def test_both_heads_put_photos_above_their_damaged_copies_and_blank_frames(scorer):
     random, originals = np.random.default_rng(0), [picture(number) for number in range(5)]
     real = scorer.score(originals)
@@ -71,10 +72,13 @@ def test_both_heads_put_photos_above_their_damaged_copies_and_blank_frames(score
 
 @pytest.mark.slow
 @needs_data
-def test_both_heads_follow_the_teacher_on_a_collection_that_they_never_saw(scorer):
+def test_both_heads_follow_the_teacher_and_keep_the_scale_on_an_unseen_collection(scorer):
     results = scorer.score(sorted(DATA.glob("coco/images/*")))
     teacher = np.hstack(list(vectors_of(results).values())) @ read_teacher(str(DATA / "eva_teacher.json"))
     assert min(srcc(scores(head, results), teacher) for head in HEADS) >= 0.85
+    # Users' thresholds rest on the scale. The first released head gave these photos a mean of 5.4 and an SD of 1.0.
+    for head in HEADS:
+        assert (scores(head, results).mean(), scores(head, results).std()) == pytest.approx((5.4, 1.0), rel=0.12)
 
 
 @pytest.mark.slow

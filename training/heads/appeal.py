@@ -23,7 +23,7 @@ from .fitting import APPEAL, CRAFT, Emphasis, HeadRecipe, head_weights
 # What each part adds to the prior, in SDs of its own scores on the unrated photos.
 _PRIOR_SHARES = {"teacher": 1.0, "craft": 0.25, "beauty": 0.1, "quality": 0.1, "ratings": 0.3}
 # The weights of the terms in the loss, beside 1 for the mean squared departure from the prior on unrated photos.
-_RATINGS, _JITTER, _DIAGONAL_JITTER, _SHRINKAGE = 0.5, 5, 50, 0.002
+_RATINGS, _JITTER, _DIAGONAL_JITTER, _SHRINKAGE = 0.5, 30, 60, 0.002
 # Scores on the unrated photos keep this mean and SD in every release, so that users' thresholds keep their meaning.
 _MEAN, _SD = 5.55, 1.05
 _CAUTION = 3  # see HeadRecipe

@@ -21,7 +21,7 @@ def _open(photo: Listed) -> Image.Image:
     return Image.open(io.BytesIO(photo.read())).convert("RGB")
 
 
-def _vectors(scorer: Scorer, images: Iterable[Image.Image]) -> np.ndarray:
+def _vectors(scorer: Scorer, images: Iterable[Image.Image | bytes]) -> np.ndarray:
     return np.stack([np.hstack([result[name] for name in VECTOR_NAMES]) for result in scorer.score(images)])
 
 
@@ -38,6 +38,12 @@ def encode_jitter(photos: Sequence[Listed], pipeline: Pipeline) -> np.ndarray:
     softened = (image.reduce(2) if min(image.size) >= 600 else image for image in map(_open, photos))
     with Scorer(pipeline) as default, Scorer(pipeline, precision="full") as exact:
         return _vectors(default, softened) - _vectors(exact, map(_open, photos))
+
+
+def encode_camera_jitter(photos: Sequence[Listed], pipeline: Pipeline) -> np.ndarray:
+    """The same for full-size JPEGs, which the default runtime also decodes at a reduced size."""
+    with Scorer(pipeline) as default, Scorer(pipeline, precision="full") as exact:
+        return _vectors(default, (p.read() for p in photos)) - _vectors(exact, (p.read() for p in photos))
 
 
 def encode_augmentations(

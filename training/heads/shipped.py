@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from ...archive.decoding.decode import decode
 from ...archive.decoding.photo import View
-from ...archive.sources.listing import Listed
+from ...archive.sources.listing import Listed, Source
 from ...archive.storage import canonical, store_for
 from ...catalog.duplicates.splits import deal, families
 from ...errors import PhotorayError
@@ -31,7 +31,7 @@ from ..ratings.encoded import encode, part
 from ..ratings.fixations import Fixations, read_fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from .appeal import AppealRecipe, quality_direction
-from .augmentations import COPIES, encode_augmentations, encode_jitter
+from .augmentations import COPIES, encode_augmentations, encode_camera_jitter, encode_jitter
 from .faults import FAULTS_FILE, KINDS, Faults, fit_faults
 from .fitting import CRAFT, HeadRecipe, Preferences, Recipe
 from .gaze import train_decoder
@@ -105,6 +105,7 @@ def _encode_all(
     log.info("Encoding damaged copies and blank frames, and comparing runtimes.")
     repeated = [photo for name in _UNRATED for photo in collections[name][:_JITTER_PHOTOS]]
     features["unrated_jitter"] = encode_jitter(repeated, pipeline)
+    features["camera_jitter"] = encode_camera_jitter(collections["scenes"], pipeline)
     return features | encode_augmentations(photos, pipeline, random)
 
 
@@ -137,10 +138,12 @@ def appeal_heads(
 ) -> dict[str, Model]:
     """By folder. `directions` are the teacher's and the prompts'. The open head is given nothing of OASIS."""
     log.info("Training the appeal heads.")
+    small, camera = features["unrated_jitter"], features["camera_jitter"]
     recipe = AppealRecipe(
         directions | {"quality": quality_direction(features["CLIVE"], rated["CLIVE"])},
         unrated=np.vstack([features[name] for name in _UNRATED]).astype(np.float32),
-        jitter=features["unrated_jitter"].astype(np.float32),
+        # The few full-size photos count as much as all the small ones.
+        jitter=np.vstack([small, camera.repeat(len(small) // len(camera), axis=0)]).astype(np.float32),
         faults=faults,
     )
     open_data = "the EVA teacher, text prompts, CLIVE and OSIE's photos; no test split"
@@ -171,6 +174,7 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
     data, out, random = canonical(data), canonical(out), np.random.default_rng(0)
     teacher = read_teacher(f"{data}/eva_teacher.json")
     rated, fixations = rated_sets(data), read_fixations(f"{data}/osie/fixations.csv", f"{data}/osie/images")
+    collections = photos_by_collection(rated, fixations) | {"scenes": list(Source(f"{data}/scenes").photos())}
     photos = [photo for ratings in rated.values() for photo in ratings.photos[ratings.split == "train"]]
     photos += [gaze.photo for gaze in fixations.part("train")]
     photos = [photos[index] for index in random.permutation(len(photos))]
@@ -179,7 +183,7 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
         if not store_for(out).stat(f"{out}/encoder/{CARD_FILE}"):
             save_model(_train_encoder(photos, fixations, runner), f"{out}/encoder")
         encoder = load_model(f"{out}/encoder")
-        pipeline, collections = presets.encoding(Config({"encoder": encoder})), photos_by_collection(rated, fixations)
+        pipeline = presets.encoding(Config({"encoder": encoder}))
         features = _cached(encoder, lambda: _encode_all(collections, photos, pipeline, random))
         heads = {"quality": _quality_head(features, rated["CLIVE"], runner)}
         packed_faults = faults_of(features, runner).pack()
