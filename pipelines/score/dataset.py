@@ -142,7 +142,7 @@ def _task(photo: Any) -> Task:
     if photo is None or (isinstance(photo, str) and not photo.strip()):
         return Task(Listed("", 0, "", problem="the row holds no photo"))
     try:
-        return task_for(photo)
+        return task_for(photo)  # pyright: ignore[reportArgumentType]
     except PhotorayError as error:
         if not isinstance(photo, str):  # the whole column is of the wrong type
             raise
