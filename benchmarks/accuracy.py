@@ -42,13 +42,14 @@ def ratings(scorer: Scorer) -> None:
     folds = shipped("aesthetics").card.provenance
     verdict("OASIS folds, SRCC of the mean (recorded at training)", folds["mean_srcc"], 0.88)
     verdict("OASIS folds, SRCC of the spread (recorded at training)", folds["spread_srcc"], 0.55)
-    oasis, clive = rows_of("oasis"), rows_of("clive")
+    oasis = rows_of("oasis")
     results = scorer.score(row["path"] for row in oasis)
     for ours, theirs in (("aesthetic", "mean"), ("aesthetic_sd", "sd")):
         agreement = metrics.srcc(column(results, ours), column(oasis, theirs).astype(float))
         print(f"OASIS test, SRCC of {ours}: {agreement:.3f}")
-    quality = column(scorer.score(row["path"] for row in clive), "quality")
-    verdict("CLIVE test, SRCC of quality", metrics.srcc(quality, column(clive, "mean").astype(float)), 0.84)
+    for name, rows, target in (("CLIVE", rows_of("clive"), 0.86), ("BIQ2021", rows_of("biq"), 0.8)):
+        quality = column(scorer.score(row["path"] for row in rows), "quality")
+        verdict(f"{name} test, SRCC of quality", metrics.srcc(quality, column(rows, "mean").astype(float)), target)
 
 
 def saliency(_: Scorer) -> None:
@@ -123,7 +124,9 @@ def fidelity(scorer: Scorer) -> None:
         verdict(
             f"Mean difference in {name}", metrics.mae(column(default, name), column(exact, name)), 0.1, at_most=True
         )
-        print(f"Camera-size alone: {np.abs(column(default, name) - column(exact, name))[: len(camera)].mean():.3f}")
+        differences = np.abs(column(default, name) - column(exact, name))
+        verdict(f"Mean difference in {name}, camera-size alone", differences[: len(camera)].mean(), 0.1, at_most=True)
+        print(f"The bounds are means: the largest difference for one photo is {differences.max():.2f}")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,9 @@ def _penalty(model: Model[HeadCard], vectors: Vectors) -> np.ndarray | float:
 
 def flaw_deduction(costs: np.ndarray, measurements: np.ndarray) -> np.ndarray:
     """Only the costliest flaw counts, since one cause often shows as several."""
-    return (flaws.extents(measurements) * costs).max(1)
+    # In a small picture the encoder sees most of a flaw itself, and the vectors have paid for it already.
+    unseen = np.interp(measurements[:, flaws.MEASUREMENTS.index("long_side")], (512, 1200), (0.3, 1))
+    return (flaws.extents(measurements) * costs).max(1) * unseen
 
 
 def mean_and_spread(

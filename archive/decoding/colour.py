@@ -24,7 +24,7 @@ def _white_of(values: Image.Image, is_float: bool) -> int:
 
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
-    """The image in a mode that resizes well: L, RGB or CMYK, with alpha where it has any."""
+    """The image in a mode that resizes well: L, RGB, RGBX or CMYK, with alpha where it has any."""
     if image.mode.startswith("I") or image.mode == "F":
         values = image.convert("F")
         white = 65535 if image.mode.startswith("I;16") else _white_of(values, is_float=image.mode == "F")
@@ -33,7 +33,7 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
         return image.convert("L")
     if image.has_transparency_data:
         return image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
-    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+    return image if image.mode in ("L", "RGB", "RGBX", "CMYK") else image.convert("RGB")
 
 
 @functools.cache
@@ -58,7 +58,7 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
 def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """Transparent parts become white, as on a page."""
     alpha = image.getchannel("A") if image.mode.endswith("A") else None
-    if alpha:
+    if alpha or image.mode == "RGBX":
         image = image.convert(image.mode[:-1])
     transform = _transform(profile, image.mode) if profile else None
     image = transform.apply(image) if transform else image.convert("RGB")

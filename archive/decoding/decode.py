@@ -82,18 +82,18 @@ def _render(opened: Opened, view: View, size: tuple[int, int]) -> bytes:
     profile = opened.image.info.get("icc_profile") or (adobe_rgb() if opened.exif.adobe_rgb else None)
     image = to_eight_bits(opened.image)
     if not view.exact:
-        image = image.reduce(_averaging(opened, view.side))
+        image = _shrunk(image, view.side, is_reduced=image.size != opened.size)
     return to_srgb(_upright(image, opened).resize(size, Image.Resampling.BICUBIC), profile).tobytes()
 
 
-def _averaging(opened: Opened, side: int) -> tuple[int, int]:
-    """By how much each axis may be averaged down before the final resize, with no visible loss."""
-    width, height = opened.image.size
-    if opened.image.size == opened.size:
-        return max(1, width // (3 * side)), max(1, height // (3 * side))
-    # A reduced decode is where speed counts most. Pillow is quickest with equal factors up to five.
-    factor = max(1, 3 * min(width, height) // (4 * side))
-    return factor, factor
+def _shrunk(image: Image.Image, side: int, is_reduced: bool) -> Image.Image:
+    """Averaged down as far as the final resize allows with no visible loss."""
+    if not is_reduced:
+        return image.reduce((max(1, image.width // (3 * side)), max(1, image.height // (3 * side))))
+    # Each pixel is an average already, so where many go into one, every other row and column will do.
+    if min(image.size) >= 4 * side:
+        image = image.resize((image.width // 2, image.height // 2), Image.Resampling.NEAREST)
+    return image.reduce(max(1, 8 * min(image.size) // (9 * side)))
 
 
 def _upright(image: Image.Image, opened: Opened) -> Image.Image:

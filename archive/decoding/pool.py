@@ -16,8 +16,13 @@ from ... import defaults
 from ...errors import PhotoError
 from .photo import Photo, View
 
-# Pillow keeps two blocks of memory for the next photo, which spares thousands of page faults on each.
-_CHILD_SETTINGS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PILLOW_BLOCKS_MAX": "2"}
+_CHILD_SETTINGS = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc then keeps one photo's memory for the next, which spares thousands of page faults on each.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class _Decoder:

@@ -12,6 +12,7 @@ from ...archive.threads import batched, map_ahead
 from ...cluster.cores import usable_cores
 from ...errors import PhotoError
 from ...stages.columns import matrix
+from ...stages.scores.detail import DETAIL
 from ..search.snapshot import Snapshot
 from .links import at_one_time, likely_links
 from .neighbours import linked_sets
@@ -58,8 +59,16 @@ class Candidates:
         for rows in batched(members, 2048):
             stored = self._snapshot.take(rows, _FACTS + _ARRAYS)
             arrays = {name: matrix(stored[name]) for name in _ARRAYS}
+            grids = self._detail_grids(rows)
             for index, facts in enumerate(stored.select(_FACTS).to_pylist()):
-                yield rows[index], Shot(**facts, **{name: values[index] for name, values in arrays.items()})
+                own_arrays = {name: values[index] for name, values in arrays.items()}
+                yield rows[index], Shot(**facts, **own_arrays, detail_grid=grids[index])
+
+    def _detail_grids(self, rows: Sequence[int]) -> list[np.ndarray | None]:
+        if DETAIL.name not in self._snapshot.dataset.schema.names:
+            return [None] * len(rows)
+        grids = self._snapshot.take(rows, [DETAIL.name])[DETAIL.name]
+        return [grid.values.to_numpy() if grid.is_valid else None for grid in grids]
 
     def _revisit(self, row: int, shot: Shot, reader: Reader) -> Shot:
         """A file that has become another photo is left out: whoever cleans up by a group would lose it."""

@@ -9,9 +9,10 @@ import numpy as np
 
 from ...archive.sources.names import is_raw
 from ...models.encoder.checkpoint import SAME_SCENE
-from .sharpness import Focus, sharpness
+from .sharpness import Focus, aligned_sharpness, stored_sharpness
 
 _BURST_REACH = timedelta(seconds=10)  # from the keeper
+_CLOSE_CALL = 0.55  # the share of the best stored sharpness that may be due to framing alone
 _SHARP_FRAME = 0.95  # the share of the best sharpness that still counts as sharp
 STILL_THERE = "still as it was scored"
 
@@ -30,6 +31,7 @@ class Shot:
     embedding: np.ndarray
     scene_vector: np.ndarray
     saliency: np.ndarray
+    detail_grid: np.ndarray | None = None  # None in a row from before it was measured
     uris: list[str] = field(default_factory=list)  # the one to keep comes first
     is_there: bool = False
     focus: Focus | None = None  # measured only if it may be in a burst
@@ -90,10 +92,21 @@ def best_frame(frames: Sequence[Shot]) -> tuple[Shot, str]:
     return min(frames, key=lambda shot: (len(shot.uris[0]), shot.uris[0])), ", ".join(reasons) or "the shortest name"
 
 
+def _contenders(shots: Sequence[Shot]) -> list[Shot]:
+    """Those that their stored measurements do not rule out."""
+    grids = {shot: shot.detail_grid for shot in shots if shot.detail_grid is not None}
+    if not grids:
+        return list(shots)
+    values = stored_sharpness(np.stack(list(grids.values())), np.stack([shot.saliency for shot in grids]))
+    softer = {shot for shot, value in zip(grids, values, strict=True) if value < _CLOSE_CALL * values.max()}
+    return [shot for shot in shots if shot not in softer]
+
+
 def _relative_sharpness(shots: Sequence[Shot]) -> dict[Shot, float]:
-    measured = {shot: shot.focus for shot in shots if shot.focus}
+    contenders = _contenders([shot for shot in shots if shot.is_there] or shots)
+    measured = {shot: shot.focus for shot in contenders if shot.focus}
     if len(measured) < 2:
-        return dict.fromkeys(shots, 1.0)
-    values = sharpness(list(measured.values()), [shot.saliency for shot in measured])
+        return {shot: float(shot in contenders) for shot in shots}
+    values = aligned_sharpness(list(measured.values()), [shot.saliency for shot in measured])
     shares = dict(zip(measured, (values / values.max()).tolist(), strict=True))
     return {shot: shares.get(shot, 0) for shot in shots}

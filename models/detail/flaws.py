@@ -29,7 +29,8 @@ RULES = (
 )
 FLAWS = tuple(rule.name for rule in RULES)
 THRESHOLDS = {rule.name: rule.threshold for rule in RULES}
-MEASUREMENTS = (*FLAWS, "least_detail", "median", "black_share", "white_share")  # the numbers in COLUMN
+# The numbers in COLUMN. `focus` is below the threshold of `soft` exactly when a photo is soft or shaken.
+MEASUREMENTS = (*FLAWS, "focus", "long_side", "median", "black_share", "white_share")
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ def extents(measurements: np.ndarray) -> np.ndarray:
     """Photos × flaws, 0–1. It rises from a little short of each threshold, so that no score jumps there."""
     margins = severities(measurements)
     # Blur costs the same whether or not it has a direction.
-    blur = np.log(THRESHOLDS["soft"] / np.maximum(measurements[:, [MEASUREMENTS.index("least_detail")]], 1e-3))
+    blur = np.log(THRESHOLDS["soft"] / np.maximum(measurements[:, [MEASUREMENTS.index("focus")]], 1e-3))
     margins[:, [FLAWS.index("soft"), FLAWS.index("shaken")]] = blur
     return np.interp(margins, (-0.35, 0.1, 1), (0, 0.55, 1))
 
 
 def sharpness(measurements: np.ndarray) -> np.ndarray:
     """From 0 to 1, and 0.5 where a photo turns soft or shaken."""
-    detail = measurements[:, MEASUREMENTS.index("least_detail")]
+    detail = measurements[:, MEASUREMENTS.index("focus")]
     return detail / (detail + THRESHOLDS["soft"])
 
 

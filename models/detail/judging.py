@@ -17,12 +17,15 @@ def measurements(detail: Detail, tones: Tones, saliency: np.ndarray) -> np.ndarr
 def _of_detail(detail: Detail, saliency: np.ndarray) -> dict[str, np.ndarray]:
     by_direction = 100 * spectra.fine_detail(detail, gaze_on(saliency, CELLS))
     least, most = by_direction.min(1), by_direction.max(1)
+    # A scene's own lines favour one direction too, so detail beyond what a sound photo needs counts only by its root.
+    enough = 100 * THRESHOLDS["soft"] / THRESHOLDS["shaken"]
+    evenness = 100 * least / np.minimum(most, np.sqrt(most * enough))
     return {
-        "least_detail": least,
-        # Blur that has a direction is shake, and the photo is soft as well only if the other direction is.
-        "soft": np.where(100 * least / most < THRESHOLDS["shaken"], most, least),
-        # A scene's own lines favour one direction too, so detail beyond what any sound photo has is not counted.
-        "shaken": 100 * least / np.minimum(most, 100 * THRESHOLDS["soft"] / THRESHOLDS["shaken"]),
+        "long_side": np.minimum(detail.length * detail.reduction, 60_000),  # within float16
+        "focus": np.minimum(least, evenness * enough / 100),
+        # Blur that has a direction is shake, and the photo is soft as well only if its best direction is.
+        "soft": np.where(evenness < THRESHOLDS["shaken"], most, least),
+        "shaken": evenness,
         "noisy": np.sqrt(spectra.noise_variance(detail)) * detail.reduction,
         # Halving a picture smooths the steps between its blocks.
         "compressed": detail.blockiness / np.where(detail.reduction == 1, 3.5, 1),

@@ -11,18 +11,24 @@ _FREQUENCIES = np.sqrt(BAND_EDGES[1:] * BAND_EDGES[:-1])
 _SLOPE = 2.6  # a crisp photo's power falls with this power of the frequency
 _FINE_CYCLES = 480  # along the photo: detail that a large screen shows plainly
 _FINEST = 0.21  # in cycles per pixel of the photo. Beyond it, even good lenses and mild JPEG keep little
+_FINEST_WHEN_SMALL = 0.27  # a picture that is measured at its own size has mostly been scaled down, and keeps more
 _FAINTEST = 0.05  # the power that rounding to eight bits hides
 
 
 def noise_variance(detail: Detail) -> np.ndarray:
-    """From the smoothest quarter of the cells, since texture only ever adds to it."""
-    return np.sort(detail.noise, axis=1)[:, detail.noise.shape[1] // 4]
+    """From the smoothest eighth of the cells, since texture only ever adds to it."""
+    return np.sort(detail.noise, axis=1)[:, detail.noise.shape[1] // 8]
+
+
+def cycles_judged(detail: Detail) -> np.ndarray:
+    """How fine the detail is that `fine_detail` looks at, in cycles along the photo."""
+    return np.minimum(_FINE_CYCLES, np.maximum(_finest(detail), _FINEST_WHEN_SMALL) * detail.length)
 
 
 def fine_detail(detail: Detail, gaze: np.ndarray) -> np.ndarray:
     """Photos × directions: the contrast of fine detail as a share of a crisp photo's. `gaze` weighs the cells."""
     noise = noise_variance(detail)[:, None, None]
-    frequency = np.minimum(_FINE_CYCLES / detail.length, _finest(detail))
+    frequency = cycles_judged(detail) / detail.length
     fine, coarse = (_levelled(detail, at, 1.5 * noise) for at in (frequency, frequency / 4))
     # Where a scene is too faint for its fine detail to show, as in fog, this pulls the share towards 1.
     unseen = (_FAINTEST + 0.1 * noise) * frequency[:, None, None] ** _SLOPE

@@ -9,7 +9,7 @@ from .grid import BAND_EDGES, BANDS, CELLS, DIRECTIONS, Detail
 
 _TILE, _PATCH = 64, 32  # the sides of a cell's busiest square and of its flattest, in pixels
 _PLACES = 4  # candidates for those, along each side of a cell
-_PROBES = 10  # pixels that are sampled along each side of a candidate
+_PROBES = 8  # pixels that are sampled along each side of a candidate
 _JPEG_BLOCK = 8
 _VISIBLE_STEP, _LARGEST_STEP = 3, 23  # in grey levels; larger ones are the scene's own edges
 
@@ -78,13 +78,15 @@ def _window_and_bins() -> tuple[np.ndarray, np.ndarray]:
 def _power(tiles: np.ndarray) -> np.ndarray:
     window, bins = _window_and_bins()
     spectra = np.fft.rfft2((tiles - tiles.mean((1, 2), keepdims=True)) * window, norm="ortho")
-    return (np.abs(spectra) ** 2).reshape(len(tiles), -1) @ bins * _TILE**2
+    return (spectra.real**2 + spectra.imag**2).reshape(len(tiles), -1) @ bins * _TILE**2
 
 
 def _noise(patches: np.ndarray) -> np.ndarray:
     """Immerkær's estimate: second differences along both axes cancel shading and straight edges."""
     residue = np.diff(np.diff(patches, 2, axis=1), 2, axis=2)
-    return (np.abs(residue).mean((1, 2)) / 6) ** 2 * np.pi / 2
+    variance = (np.abs(residue).mean((1, 2)) / 6) ** 2 * np.pi / 2
+    # On black or white, clipping leaves about a third of it.
+    return np.where(np.abs(patches.mean((1, 2)) - 127.5) > 120, 3 * variance, variance)
 
 
 def _blockiness(tiles: np.ndarray, period: int) -> float:

@@ -26,7 +26,7 @@ from running import run
 RELEASED = {
     "encoder": "4886e8e84905",
     "aesthetics": "d6f28569f3f6",
-    "quality": "faff5dbe3c4c",
+    "quality": "387cf5782544",
     "fine_detail": "f1cae92f6bd5",
     "tonal_range": "bd875c7f9c1a",
     "flaws": "346a13542b41",
