@@ -262,7 +262,7 @@ def vqa(
 
 @train.command()
 def shipped(
-    data: Annotated[str, option("data", "A folder with oasis/, clive/, osie/, scenes/ and eva_teacher.json.")],
+    data: Annotated[str, option("data", "A folder with oasis/, clive/, biq/, osie/, scenes/ and eva_teacher.json.")],
     out: Out,
     cluster: Cluster = None,
 ) -> None:

@@ -38,23 +38,15 @@ class Basis:
 @dataclass(frozen=True)
 class Ridge:
     basis: Basis
-    directions: np.ndarray  # features × rank, orthonormal
-    variances: np.ndarray  # of the training rows along them, summed
     strength: float
     coefficients: np.ndarray
     offset: float
     evidence: float  # twice the log marginal likelihood, less a constant
     predicted_sd: float
 
-    def whiten(self, rows: np.ndarray) -> np.ndarray:
-        """To coordinates in which moving the coefficients a distance d adds d² to ridge's objective."""
-        outside = self.strength**-0.5
-        inside = ((self.variances + self.strength) ** -0.5 - outside).astype(np.float32)
-        return outside * rows + (rows @ self.directions * inside) @ self.directions.T
-
-    def linear(self, change: np.ndarray | None = None) -> tuple[np.ndarray, float]:
-        """Weights and bias on the raw vectors, after an optional whitened `change`."""
-        weights = self.basis.to_weights(self.coefficients + (0 if change is None else self.whiten(change)))
+    def linear(self) -> tuple[np.ndarray, float]:
+        """Weights and bias on the raw vectors."""
+        weights = self.basis.to_weights(self.coefficients)
         return weights.astype(np.float32), float(self.offset - self.basis.centre @ weights)
 
 
@@ -99,8 +91,6 @@ def fit_ridge(vectors: np.ndarray, rows: np.ndarray, targets: np.ndarray, basis:
     solution = along / (variances + strength)
     return Ridge(
         basis,
-        directions.astype(np.float32),
-        variances,
         strength,
         coefficients=directions @ solution,
         offset=float(offset),

@@ -64,7 +64,7 @@ class AppealRecipe:
         rated = vectors[rows].astype(np.float32)
         rated -= rated.mean(0)
         expected = rated @ prior
-        residuals = zscore(ratings.mean[rows]).astype(np.float32) * expected.std() - expected
+        residuals = np.asarray(zscore(ratings.mean[rows]), np.float32) * expected.std() - expected
         features = self._basis.of_differences(rated)
         gram = self._unrated_gram + _RATINGS * _mean_outer(features)
         moment = self._jitter_moment(prior) + _RATINGS * features.T @ residuals / len(rows)

@@ -12,7 +12,7 @@ from ...stages.pipeline import Pipeline
 from ...stages.scorer import Scorer
 from ..ratings.encoded import VECTOR_NAMES
 
-_DAMAGED_PHOTOS, _BLANKS, _JITTER_PHOTOS = 500, 160, 1000
+_DAMAGED_PHOTOS, _BLANKS = 500, 160
 # Overexposure is the hardest fault to learn, since brighter is often better.
 COPIES = (*FAULTS, "blown-out", "blown-out")
 
@@ -46,19 +46,12 @@ def encode_camera_jitter(photos: Sequence[Listed], pipeline: Pipeline) -> np.nda
         return _vectors(default, (p.read() for p in photos)) - _vectors(exact, (p.read() for p in photos))
 
 
-def encode_augmentations(
-    photos: Sequence[Listed], pipeline: Pipeline, random: np.random.Generator
-) -> dict[str, np.ndarray]:
-    """`differences` and their `strengths` have a row for each photo's COPIES; see `Preferences` for the rest."""
-    damaged = photos[:_DAMAGED_PHOTOS]
-    strengths = random.random((len(damaged), len(COPIES)))
+def encode_damage(photos: Sequence[Listed], pipeline: Pipeline, random: np.random.Generator) -> dict[str, np.ndarray]:
+    """The vectors of `originals` (a row each), of their `copies` (photos × COPIES × dimensions) and of `blanks`."""
+    photos = photos[:_DAMAGED_PHOTOS]
+    strengths = random.random((len(photos), len(COPIES)))
     with Scorer(pipeline) as scorer:
-        copies = _vectors(scorer, _with_copies(damaged, strengths, random)).reshape(len(damaged), 1 + len(COPIES), -1)
+        vectors = _vectors(scorer, _with_copies(photos, strengths, random)).reshape(len(photos), 1 + len(COPIES), -1)
         blanks = _vectors(scorer, (blank_frame(random) for _ in range(_BLANKS)))
-    return {
-        "originals": copies[:, 0],
-        "differences": (copies[:, :1] - copies[:, 1:]).reshape(strengths.size, -1),
-        "strengths": strengths.ravel(),
-        "blanks": blanks,
-        "jitter": encode_jitter(photos[-_JITTER_PHOTOS:], pipeline),
-    }
+    # Safetensors stores only contiguous arrays.
+    return {"originals": vectors[:, 0].copy(), "copies": vectors[:, 1:].copy(), "blanks": blanks}

@@ -31,40 +31,25 @@ from ..ratings.encoded import encode, part
 from ..ratings.fixations import Fixations, read_fixations
 from ..ratings.ratings import Ratings, RatingsFile, read_ratings
 from .appeal import AppealRecipe, quality_direction
-from .augmentations import COPIES, encode_augmentations, encode_camera_jitter, encode_jitter
+from .augmentations import COPIES, encode_camera_jitter, encode_damage, encode_jitter
 from .faults import FAULTS_FILE, KINDS, Faults, fit_faults
-from .fitting import CRAFT, HeadRecipe, Preferences, Recipe
+from .fitting import Recipe
 from .gaze import train_decoder
 from .priors import prompt_directions, read_teacher
+from .quality import fit_quality, quality_ratings
 from .taste import held_out_predictions
 
 log = logging.getLogger(__name__)
 _CALIBRATION_PHOTOS = 96
 _UNRATED = ("CLIVE", "OSIE")  # nobody rated their appeal, and their terms allow any use
 _JITTER_PHOTOS = 100  # of each of those
-_FEATURES_VERSION = 2  # raise it with any change to what is cached
+_FEATURES_VERSION = 3  # raise it with any change to what is cached
 Features = dict[str, np.ndarray]
-
-
-def preferences_of(features: Features, lead: float, **special_leads: float) -> Preferences:
-    """A photo should lead its mildest copy by `lead` SDs, and its worst by twice that."""
-    leads = np.resize(
-        [special_leads.get(fault.replace("-", "_"), lead) for fault in COPIES], len(features["strengths"])
-    )
-    return Preferences(
-        features["differences"], leads * (1 + features["strengths"]), features["blanks"], features["jitter"]
-    )
-
-
-def quality_recipe(features: Features) -> HeadRecipe:
-    preferences = preferences_of(features, 0.3, blown_out=0.65)
-    return HeadRecipe("quality", [CRAFT], [], preferences=preferences, caution=3, firmness=0.2, steadiness=30)
 
 
 def faults_of(features: Features, runner: Runner) -> Faults:
     """A blank frame counts as one more damaged copy of a photo."""
-    photos, blanks = features["originals"], features["blanks"]
-    copies = photos[:, None] - features["differences"].reshape(len(photos), len(COPIES), -1)
+    photos, copies, blanks = features["originals"], features["copies"], features["blanks"]
     copies = np.concatenate([copies, blanks[np.arange(len(photos)) * len(blanks) // len(photos), None]], axis=1)
     kinds = np.tile([KINDS.index(kind) for kind in (*COPIES, "blank")], len(photos))
     sound = np.vstack([features["OASIS"], features["CLIVE"], photos])
@@ -72,13 +57,9 @@ def faults_of(features: Features, runner: Runner) -> Faults:
 
 
 def rated_sets(data: str) -> dict[str, Ratings]:
-    """OASIS and CLIVE without their test splits."""
-    files = {
-        "OASIS": RatingsFile(f"{data}/oasis/ratings.csv", f"{data}/oasis/images"),
-        "CLIVE": RatingsFile(f"{data}/clive/ratings.csv", f"{data}/clive/images", scale=(0, 100)),
-    }
-    everything = {name: read_ratings(file) for name, file in files.items()}
-    return {name: ratings.take(ratings.split != "test") for name, ratings in everything.items()}
+    """OASIS, CLIVE and BIQ2021 without their test splits."""
+    oasis = read_ratings(RatingsFile(f"{data}/oasis/ratings.csv", f"{data}/oasis/images"))
+    return {"OASIS": oasis.take(oasis.split != "test"), **quality_ratings(data)}
 
 
 def _train_encoder(photos: Sequence[Listed], fixations: Fixations, runner: Runner) -> Model:
@@ -106,7 +87,7 @@ def _encode_all(
     repeated = [photo for name in _UNRATED for photo in collections[name][:_JITTER_PHOTOS]]
     features["unrated_jitter"] = encode_jitter(repeated, pipeline)
     features["camera_jitter"] = encode_camera_jitter(collections["scenes"], pipeline)
-    return features | encode_augmentations(photos, pipeline, random)
+    return features | encode_damage(photos, pipeline, random)
 
 
 def _cached(encoder: Model, compute: Callable[[], Features]) -> Features:
@@ -124,13 +105,6 @@ def cross_validate(recipe: Recipe, ratings: Ratings, vectors: np.ndarray, deals:
         figures.append([metrics.srcc(predicted[0], ratings.mean), metrics.srcc(predicted[1], ratings.spread)])
     named = zip(("mean_srcc", "spread_srcc"), np.mean(figures, 0).round(3).tolist(), strict=True)
     return {name: value for name, value in named if np.isfinite(value)}
-
-
-def _quality_head(features: Features, ratings: Ratings, runner: Runner) -> Model:
-    log.info("Training the quality head.")
-    recipe, vectors = quality_recipe(features), features["CLIVE"]
-    provenance = {"data": "CLIVE, train and validation splits", **cross_validate(recipe, ratings, vectors)}
-    return replace(recipe, runner=runner).fit(vectors, np.arange(len(ratings)), ratings, provenance)
 
 
 def appeal_heads(
@@ -175,7 +149,7 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
     teacher = read_teacher(f"{data}/eva_teacher.json")
     rated, fixations = rated_sets(data), read_fixations(f"{data}/osie/fixations.csv", f"{data}/osie/images")
     collections = photos_by_collection(rated, fixations) | {"scenes": list(Source(f"{data}/scenes").photos())}
-    photos = [photo for ratings in rated.values() for photo in ratings.photos[ratings.split == "train"]]
+    photos = [photo for name in ("OASIS", "CLIVE") for photo in rated[name].photos[rated[name].split == "train"]]
     photos += [gaze.photo for gaze in fixations.part("train")]
     photos = [photos[index] for index in random.permutation(len(photos))]
 
@@ -185,10 +159,12 @@ def rebuild_shipped(data: str, out: str, runner: Runner) -> dict[str, dict[str, 
         encoder = load_model(f"{out}/encoder")
         pipeline = presets.encoding(Config({"encoder": encoder}))
         features = _cached(encoder, lambda: _encode_all(collections, photos, pipeline, random))
-        heads = {"quality": _quality_head(features, rated["CLIVE"], runner)}
         packed_faults = faults_of(features, runner).pack()
-    # The appeal heads get the detectors as they are stored, like any head that is trained later.
-    heads |= appeal_heads(features, rated, {"teacher": teacher} | prompt_directions(), Faults.unpack(packed_faults))
+    faults = Faults.unpack(packed_faults)  # as they are stored, which is how any later head gets them
+    heads = appeal_heads(features, rated, {"teacher": teacher} | prompt_directions(), faults)
+    log.info("Training the quality head.")
+    for_quality = {name: ratings for name, ratings in rated.items() if name != "OASIS"}
+    heads["quality"] = fit_quality(for_quality, features, features["unrated_jitter"], faults)
     for folder, model in heads.items():
         save_model(model, f"{out}/{folder}")
 
