@@ -6,19 +6,19 @@ encoding and bicubic enlargement. Of the ways below, only the curved shake has l
 
 import argparse
 import io
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pillow_heif
+import psutil
 from corpora import DATA
 from measure import verdict
 from PIL import Image, ImageOps
 
 from photoray import Scorer, View
-from photoray.archive.decoding.decode import decode
+from photoray.archive.decoding.pool import DecoderPool
 from photoray.stages.scores.detail import FineDetail, TonalRange
 
 DEVELOPMENT = {
@@ -113,20 +113,22 @@ def detection(photos: list[Path]) -> None:
     report("Copies whose quality falls by 0.5", np.array(fell))
 
 
-def _least_time(work: Callable[..., object], *arguments: object) -> float:
-    times = []
-    for _ in range(5):
-        started = time.process_time()
-        work(*arguments)
-        times.append(time.process_time() - started)
-    return min(times)
-
-
 def cost() -> None:
-    """In CPU time. The encoder alone could make do with a coarser decode, which a view of 255 pixels gets."""
-    files = [path.read_bytes() for path in sorted(DATA.glob("camera/*.jpg"))]
-    for name, views in (("a small picture", [View(255)]), ("fine detail too", [TonalRange.view, FineDetail.view])):
-        print(f"Decoding {name}: {1000 * np.mean([_least_time(decode, data, views) for data in files]):.1f} CPU ms")
+    """In the CPU time of a decoder's process. A view of 255 pixels gets the coarse decode that the encoder needs."""
+    files, decoders = [path.read_bytes() for path in sorted(DATA.glob("camera/*.jpg"))], DecoderPool(1)
+    others = psutil.Process().children()
+    decoders.decode(files[0], [FineDetail.view])
+    (process,) = (child for child in psutil.Process().children() if child not in others)
+
+    def milliseconds(views: list[View]) -> float:
+        started = sum(process.cpu_times()[:2])
+        for data in files:
+            decoders.decode(data, views)
+        return 1000 * (sum(process.cpu_times()[:2]) - started) / len(files)
+
+    rounds = [(milliseconds([View(255)]), milliseconds([TonalRange.view, FineDetail.view])) for _ in range(5)]
+    print("Decoding takes {:.0f} CPU ms for a small picture, and {:.0f} with fine detail".format(*np.median(rounds, 0)))
+    decoders.close()
 
 
 if __name__ == "__main__":
