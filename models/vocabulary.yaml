@@ -44,14 +44,23 @@ genre:
 technique:
   template: "{}."
   classes:
-    bokeh: {prompts: [a photo with bokeh, a photo with round out-of-focus lights in the background], threshold: 0.65}
+    bokeh:
+      threshold: 0.58
+      prompts: [a photo with bokeh, a photo with round out-of-focus lights in the background,
+        a photo with a shallow depth of field, a photo of a sharp subject against a blurred background,
+        a portrait with a blurred background, a photo of an animal with a blurred background,
+        a selective focus photo, a shallow focus photo of an object, a photo with creamy bokeh]
     burst mode: {prompts: [a sequence of frames of one action], threshold: 0.97}
     contre-jour: {prompts: [a silhouette against the sun, a backlit photo shot into the light], threshold: 0.55}
     HDR: {prompts: [a tone-mapped HDR photo], threshold: 0.95}
     holography: {prompts: [a hologram], threshold: 0.98}
-    long exposure: {prompts: [a long exposure photo with light trails, a long exposure photo of silky water], threshold: 0.7}
+    long exposure:
+      threshold: 0.55
+      prompts: [a long exposure photo with light trails, a long exposure photo of silky water, a long exposure photo,
+        a long exposure photo of a waterfall, a long exposure photo of the sea,
+        a long exposure photo of traffic at night, a photo of star trails]
     macro: {prompts: [a macro photo, an extreme close-up of an insect, an extreme close-up of a flower],
-      threshold: 0.55}
+      threshold: 0.4}
     multiple exposure: {prompts: [a double exposure photo], threshold: 0.98}
     night: {prompts: [a photo taken outdoors at night, a street at night, the night sky], threshold: 0.3}
     panning: {prompts: [a panning shot of a sharp moving subject with a streaked background], threshold: 0.95}
@@ -62,7 +71,8 @@ technique:
   otherwise: [a photo, an ordinary snapshot, a stock photo, a photo of a person, a photo of people, a photo of an animal,
     a photo of a landscape, a photo of a building, a photo of a street, a photo of a room, a photo of food,
     a photo of an object, a photo of plants, a photo of a vehicle, a photo of a sport, a photo of the sky,
-    a photo of a texture, a blurry photo, a dark photo taken indoors, a black image]
+    a photo of a texture, a blurry photo, a dark photo taken indoors, a black image, a photo of a waterfall,
+    a photo of a lake, a photo of waves, a photo with camera shake, an out-of-focus photo]
 
 mood:
   template: "a {} photo."
@@ -98,3 +108,58 @@ backlight:
   otherwise: [something, a person, people, an animal, a landscape, a building, a room, a street, an object,
     an object on a white background, a night scene, city lights at night, fire, fireworks, lightning, clouds, a lamp,
     a vehicle, food, a flower, a blurry scene, a bird in flight, an aeroplane, snow]
+
+# Not a column: more evidence for `light`. Each class names the same subjects, so that only the light tells them apart.
+light_source:
+  template: "{}."
+  classes:
+    golden hour: [a photo of people at sunset, a photo of an animal at sunset, a photo of a landscape at sunset,
+      a photo of a street at sunset, a photo of a building at sunset, a photo of plants at sunset,
+      a photo of an object at sunset, a photo of a vehicle at sunset, a photo taken at sunset, a photo of a sunrise,
+      a photo taken at twilight]
+    sunlight: [a photo of people in bright sunshine, a photo of an animal in bright sunshine,
+      a photo of a landscape in bright sunshine, a photo of a street in bright sunshine,
+      a photo of a building in bright sunshine, a photo of plants in bright sunshine,
+      a photo of an object in bright sunshine, a photo of a vehicle in bright sunshine,
+      a photo of people in hard sunlight with sharp shadows, a photo of an animal in hard sunlight with sharp shadows,
+      a photo of a landscape in hard sunlight with sharp shadows,
+      a photo of a street in hard sunlight with sharp shadows,
+      a photo of a building in hard sunlight with sharp shadows, a photo of plants in hard sunlight with sharp shadows,
+      a photo of an object in hard sunlight with sharp shadows,
+      a photo of a vehicle in hard sunlight with sharp shadows, a photo taken in bright sunshine,
+      a photo of a sunny day with a blue sky, a photo in harsh midday sun with hard shadows]
+    overcast: [a photo of people on an overcast day, a photo of an animal on an overcast day,
+      a photo of a landscape on an overcast day, a photo of a street on an overcast day,
+      a photo of a building on an overcast day, a photo of plants on an overcast day,
+      a photo of an object on an overcast day, a photo of a vehicle on an overcast day,
+      a photo taken on an overcast day, a photo under a grey cloudy sky, a photo taken in fog]
+    indoor: [a photo of people indoors, a photo of an animal indoors, a photo of a landscape indoors,
+      a photo of a street indoors, a photo of a building indoors, a photo of plants indoors,
+      a photo of an object indoors, a photo of a vehicle indoors, a photo taken indoors,
+      a photo taken indoors under lamps, a photo of a room under fluorescent light, a photo of a room,
+      a photo of an indoor arena, a photo of a room lit by a window]
+  otherwise: [a photo of people outdoors in soft diffuse light, a photo of an animal outdoors in soft diffuse light,
+    a photo of a landscape outdoors in soft diffuse light, a photo of a street outdoors in soft diffuse light,
+    a photo of a building outdoors in soft diffuse light, a photo of plants outdoors in soft diffuse light,
+    a photo of an object outdoors in soft diffuse light, a photo of a vehicle outdoors in soft diffuse light,
+    a studio photo on a plain backdrop, a studio portrait, a product photo on a white background,
+    a photo on a black background, a photo taken outdoors at night, a photo of a lit stage, an underwater photo]
+
+# Not a column: evidence for the `composition` label.
+layout:
+  template: "{}."
+  classes:
+    leading lines: [a photo of a road leading to a vanishing point, a photo of a path leading into the distance, a photo looking down a long corridor,
+      a photo of railway tracks converging, a photo of a pier stretching to the horizon,
+      a photo looking down a narrow street, a photo looking up at skyscrapers]
+    pattern: [a photo of a repeating pattern, a photo of a texture filling the frame,
+      a photo of many identical things filling the frame]
+    horizon: [a photo of a flat horizon under a wide sky, a photo of the sea and the horizon,
+      a photo of a wide open landscape, a photo of a distant skyline]
+    close-up: [a close-up photo of a face, a close-up photo of an animal's head, a tightly cropped close-up photo,
+      a close-up photo of a flower, a close-up photo of food]
+  otherwise: [a photo, a photo taken outdoors, a photo of a person, a photo of an animal, a photo of a plant,
+    a blurry photo, an underwater photo, a black and white photo, a photo of food, a photo of an object,
+    a photo of a building, a photo of a landscape, a photo of a street, a photo of a vehicle, a photo of people,
+    a photo of a sport, a photo of the sky, a photo of a forest, a photo of mountains, a photo of a sign,
+    a photo of a flower, a photo of a room, a photo of rubbish, a photo of a crowd, a photo of a document]

@@ -1,10 +1,28 @@
-"""Symmetry, the subject's place in the frame, and foreground."""
+"""How a picture is arranged: its symmetry, the subject's place in the frame, and what surrounds it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .objects import coverage, salient_region
+from .objects import Found, by_attention, coverage, salient_region
 from .odds import Odds, above, all_of, first_that_holds
 
+# In the order in which their rules are tried.
+COMPOSITIONS = (
+    "symmetry",
+    "leading lines",
+    "pattern",
+    "group",
+    "thirds",
+    "centred",
+    "foreground",
+    "off-centre",
+    "horizon",
+    "close-up",
+    "negative space",
+)
+_NOTICED, _GROUP_ATTENTION = 0.04, 0.4  # shares of the gaze
 _WINDOW = 8
 _FILLS_FRAME = 0.75
 _STEADIER = 2 * (0.03 * 255) ** 2  # twice SSIM's constant, so that faint gradients count for little
@@ -55,13 +73,43 @@ def measure_subject(boxes: np.ndarray, saliency: np.ndarray) -> dict[str, np.nda
     }
 
 
-def composition(symmetry: np.ndarray, subject: dict[str, np.ndarray], depth_gap: np.ndarray | None) -> Odds:
-    across, down = np.abs(subject["subject_x"] - 0.5), np.abs(subject["subject_y"] - 0.5)
-    stands_out = above(subject["subject_attention"], 0.5, 0.04)
-    on_a_third = -above(np.abs(across - 1 / 6 - 0.01), 0.07, 0.01)
+def measure_group(objects: Sequence[Found], saliency: np.ndarray, size: tuple[int, int]) -> int:
+    """The most objects of one kind that share the gaze: each draws some, none half, and together much."""
+    shares_by_kind = defaultdict(list)
+    for found, share in by_attention(objects, saliency, size):
+        if share >= _NOTICED:
+            shares_by_kind[found["name"]].append(share)
+    groups = (shares for shares in shares_by_kind.values() if max(shares) < 0.5 and sum(shares) >= _GROUP_ATTENTION)
+    return max(map(len, groups), default=0)
+
+
+def measure_empty_share(brightness: np.ndarray) -> np.ndarray:
+    """How much of the picture is featureless, or 0 if nothing stands against that. `brightness` is photos × 32 × 32."""
+    windows = np.lib.stride_tricks.sliding_window_view(brightness, (3, 3), axis=(1, 2))
+    contrast = np.ptp(windows, axis=(3, 4))
+    is_underexposed = (brightness < 0.06).mean((1, 2)) > 0.5
+    return np.where((contrast.max((1, 2)) > 0.3) & ~is_underexposed, (contrast < 0.035).mean((1, 2)), 0)
+
+
+def composition(measured: Mapping[str, np.ndarray], layout: Mapping[str, np.ndarray]) -> Odds:
+    """`measured` holds columns of the table, and `layout` the encoder's belief in each class of that label set."""
+    across, down = np.abs(measured["subject_x"] - 0.5), np.abs(measured["subject_y"] - 0.5)
+    horizon = above(layout["horizon"], 0.55, 0.06)
+    # In an open view the gaze gathers somewhere even if nothing is there, so a subject must draw more of it.
+    stands_out = above(measured["subject_attention"], np.where(horizon > 0, 0.55, 0.43), 0.03)
+    off_middle = above(across, 0.09, 0.008)
+    near_edge = above(across, 0.26, 0.008)
     rules = {
-        "symmetry": above(symmetry, 0.43, 0.025),
-        "thirds": all_of(stands_out, on_a_third, -above(down, 0.25, 0.015)),
-        "centred": all_of(stands_out, -above(across, 0.065, 0.01), -above(down, 0.16, 0.015)),
+        "symmetry": above(measured["symmetry"], 0.43, 0.025),
+        "leading lines": above(layout["leading lines"], 0.62, 0.06),
+        "pattern": above(layout["pattern"], 0.53, 0.06),
+        "group": above(measured["group_size"], 2.5, 0.2),
+        "thirds": all_of(stands_out, off_middle, -near_edge, -above(down, 0.25, 0.015)),
+        "centred": all_of(stands_out, -off_middle, -above(down, 0.17, 0.015)),
+        "foreground": above(measured.get("depth_gap", np.full(len(across), -np.inf)), 0.6, 0.04),
+        "off-centre": all_of(stands_out, near_edge),
+        "horizon": horizon,
+        "close-up": above(layout["close-up"], 0.42, 0.06),
+        "negative space": above(measured["empty_share"], 0.56, 0.02),
     }
-    return first_that_holds(rules | ({} if depth_gap is None else {"foreground": above(depth_gap, 0.6, 0.04)}))
+    return first_that_holds({name: rules[name] for name in COMPOSITIONS})

@@ -1,9 +1,12 @@
-"""The light, from a coarse map of brightness."""
+"""The light, from a coarse map of brightness and what the encoder takes for its source."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from .odds import Odds, above, all_of, first_that_holds
 
+LIGHTS = ("backlight", "low key", "high key", "split", "golden hour", "sunlight", "overcast", "indoor", "broad")
 _DARK, _BRIGHT = 0.2, 0.72
 
 
@@ -12,8 +15,8 @@ def measure_light(brightness: np.ndarray) -> dict[str, np.ndarray]:
     return {"dark_share": (brightness < _DARK).mean(1), "bright_share": (brightness > _BRIGHT).mean(1)}
 
 
-def light(brightness: np.ndarray, against_light: np.ndarray) -> Odds:
-    """`against_light` is the encoder's belief in a light behind the subject.
+def light(brightness: np.ndarray, against_light: np.ndarray, source: Mapping[str, np.ndarray]) -> Odds:
+    """`against_light` is the encoder's belief in a light behind the subject, and `source` in each kind of light.
 
     Darkness alone would make every night scene backlit, and dark against bright every black cat in snow.
     """
@@ -33,6 +36,10 @@ def light(brightness: np.ndarray, against_light: np.ndarray) -> Odds:
                 -above(bright, 0.45, 0.02),
                 above(dark + bright, 0.5, 0.025),
             ),
+            "golden hour": above(source["golden hour"], 0.45, 0.05),
+            "sunlight": above(source["sunlight"], 0.47, 0.05),
+            "overcast": above(source["overcast"], 0.55, 0.05),
+            "indoor": above(source["indoor"], 0.55, 0.05),
             "broad": np.full(len(dark), np.inf),
         }
     )

@@ -11,6 +11,9 @@ class Odds:
     probabilities: np.ndarray  # photos × classes, then one more column for none of them
     thresholds: np.ndarray  # that each class must reach
 
+    def by_class(self) -> dict[str, np.ndarray]:
+        return dict(zip(self.classes, self.probabilities[:, :-1].T, strict=True))
+
     def decide(self) -> tuple[np.ndarray, np.ndarray]:
         """Each photo's most probable class among those that pass, or -1, and its probability."""
         passing = np.where(self.probabilities[:, :-1] >= self.thresholds, self.probabilities[:, :-1], 0)
@@ -26,7 +29,7 @@ def first_that_holds(margins: dict[str, np.ndarray]) -> Odds:
     return Odds(tuple(margins), probabilities, np.full(len(margins), 0.4))
 
 
-def above(values: np.ndarray, limit: float, slack: float) -> np.ndarray:
+def above(values: np.ndarray, limit: float | np.ndarray, slack: float) -> np.ndarray:
     """A margin, in units of `slack`: the distance within which people would disagree."""
     return (values - limit) / slack
 

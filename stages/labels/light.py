@@ -23,12 +23,13 @@ class Light(Label):
     inputs = "embedding", "brightness"
 
     def __init__(self) -> None:
-        super().__init__(("backlight", "low key", "high key", "split", "broad"), _MEASUREMENTS)
-        self.backlight = shipped("backlight")
-        self.version = 1, self.backlight.fingerprint
+        super().__init__(light.LIGHTS, _MEASUREMENTS)
+        self.backlight, self.source = shipped("backlight"), shipped("light_source")
+        self.version = 2, self.backlight.fingerprint, self.source.fingerprint
 
     def odds(self, batch: Batch) -> Odds:
-        return light.light(batch["brightness"], self._against_light(batch))
+        source = heads.classify(self.source, batch["embedding"]).by_class()
+        return light.light(batch["brightness"], self._against_light(batch), source)
 
     def measure(self, batch: Batch) -> Values:
         return light.measure_light(batch["brightness"]) | {"against_light": self._against_light(batch)}

@@ -32,14 +32,14 @@ RELEASED = {
     "flaws": "346a13542b41",
     "subject": "8a79ccb89c3c",
     "genre": "eb0099778c19",
-    "technique": "9d6af54feca3",
+    "technique": "0c9a24390886",
     "mood": "0ea1cb5a00fc",
     "objects": "21c76c0c33aa",
     "text": "f764de4de6f5",
     "measurements": "b6c1580cd87a",
-    "composition": "617b8f34aa58",
+    "composition": "9d30f1a605cf",
     "tone": "e5e5a53b0e44",
-    "light": "ca9df93958bc",
+    "light": "344a20e59879",
     "curation": "0475d9d7c07b",
 }
 
