@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from .archive.decoding.photo import View
     from .catalog.asking.asker import Answer, Asker
     from .catalog.duplicates.groups import duplicates
+    from .catalog.explaining.api import explain
+    from .catalog.explaining.explanation import Explanation
     from .catalog.runs.summary import Summary
     from .catalog.search.api import search, similar
     from .catalog.search.finder import Finder
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "Asker",
+    "Explanation",
     "Finder",
     "PhotorayError",
     "Result",
@@ -29,6 +32,7 @@ __all__ = [
     "Summary",
     "View",
     "duplicates",
+    "explain",
     "move",
     "relabel",
     "retire",
@@ -41,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Answer": ".catalog.asking.asker",
     "Asker": ".catalog.asking.asker",
+    "Explanation": ".catalog.explaining.explanation",
     "Finder": ".catalog.search.finder",
     "PhotorayError": ".errors",
     "Result": ".stages.scorer",
@@ -49,6 +54,7 @@ _HOMES = {
     "Summary": ".catalog.runs.summary",
     "View": ".archive.decoding.photo",
     "duplicates": ".catalog.duplicates.groups",
+    "explain": ".catalog.explaining.api",
     "move": ".catalog.updates.relocation",
     "relabel": ".pipelines.relabel.job",
     "retire": ".catalog.updates.relocation",

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ..errors import PhotorayError, UsageError
-from . import evaluation, finding, labelling, maintenance, questions, reading, scoring, serving, training
+from . import evaluation, explaining, finding, labelling, maintenance, questions, reading, scoring, serving, training
 from .config_file import ConfigurableGroup
 from .output import note, show_own_logs_only
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (scoring, maintenance, labelling, reading, finding, questions, training, evaluation, serving):
+for module in (scoring, maintenance, labelling, reading, finding, explaining, questions, training, evaluation, serving):
     app.add_typer(module.commands)
 
 _LIBRARY_SETTINGS = {

@@ -10,7 +10,8 @@ from .problems import Refusal, response_to
 from .settings import Tokens
 
 PROXY_HEALTH = "/-/healthz"  # Serve's own, which KubeRay probes
-SCORING_PATHS = ("/v1/score", "/v1/label", "/v1/saliency", "/v1/ask", "/v1/bulk", "/metrics", "/openapi.json")
+_TAKING_PHOTOS = ("/v1/score", "/v1/label", "/v1/saliency", "/v1/explain", "/v1/ask", "/v1/bulk")
+SCORING_PATHS = (*_TAKING_PHOTOS, "/metrics", "/openapi.json")
 # The gallery's page holds no data. It asks for the token and presents it with every call.
 _OPEN_PATHS, _OPEN_FOLDER = ("/", "/healthz", "/readyz", PROXY_HEALTH), "/gallery/static/"
 _BROWSER_RULES = {
@@ -63,7 +64,19 @@ class Access:
             return None
         if not self._tokens.is_scoring(token):
             return Refusal(401, "Send a valid token, as `Authorization: Bearer TOKEN`.")
-        return None if scope["path"] in SCORING_PATHS else Refusal(403, "The scoring token cannot browse or correct.")
+        return None if _is_scoring(scope) else Refusal(403, "The scoring token cannot browse or correct.")
+
+
+def may_browse(tokens: Tokens, headers: Headers) -> bool:
+    """Whether a request that has been let in may learn of the table."""
+    return not tokens or tokens.is_full(_bearer_token(headers))
+
+
+def _is_scoring(scope: Scope) -> bool:
+    """The same path may read the table with GET and take a photo with POST."""
+    if scope["path"] in _TAKING_PHOTOS:
+        return scope["method"] == "POST"
+    return scope["path"] in SCORING_PATHS
 
 
 def _from_another_site(headers: Headers) -> bool:

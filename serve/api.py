@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from ..catalog.search.finder import Finder
 from .access import Access
 from .browsing import browsing_routes
+from .explaining import explaining_routes
 from .gallery.router import gallery
 from .inference import Models, inference_routes
 from .limiter import Admitted, Limiter
@@ -26,8 +27,10 @@ def create_app(
     allow: tuple[str, ...] = (),
     tokens: Tokens | None = None,
     limits: Limits | None = None,
+    same_scores: bool = True,
 ) -> FastAPI:
-    limits = limits or Limits()
+    """`same_scores` says that the models score as the table's do, so that an upload can be ranked among its rows."""
+    limits, tokens = limits or Limits(), tokens or Tokens()
     app = FastAPI(
         title="photoray",
         summary="Scores, labels and searches photos.",
@@ -43,7 +46,7 @@ def create_app(
     use_one_error_format(app)
     app.state.admitted = Admitted()
     app.add_middleware(Limiter, limits, app.state.admitted)
-    app.add_middleware(Access, tokens or Tokens())
+    app.add_middleware(Access, tokens)
 
     @app.get("/openapi.json", include_in_schema=False)
     async def description() -> JSONResponse:
@@ -62,6 +65,7 @@ def create_app(
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for OpenAPI; Access does the checking
     uris = AllowedUris(allow, limits)
     app.include_router(inference_routes(models, uris, limits), dependencies=bearer)
+    app.include_router(explaining_routes(models, finder, uris, tokens, same_scores), dependencies=bearer)
     if finder:
         app.include_router(browsing_routes(finder, models.score, uris), dependencies=bearer)
         app.include_router(gallery(finder, models.ask))

@@ -1,6 +1,6 @@
 """The routes that read the table."""
 
-import functools
+from collections.abc import Iterable
 from typing import Annotated
 
 import pyarrow as pa
@@ -22,16 +22,26 @@ Where = Annotated[str | None, Query(max_length=2000, description="A SQL conditio
 RowUri = Annotated[Uri, Query(description="As the table spells it")]
 
 
+class TableVersions:
+    """The `model_version` and `precision` of stored rows."""
+
+    def __init__(self, finder: Finder) -> None:
+        self._table, self._known = finder.table, (None, "")
+
+    def of(self, runtimes: Iterable[str]) -> dict[str, str]:
+        settings, version = self._known
+        if settings != (latest := self._table.settings()):
+            version = version_of(presets.stored(load_config(self._table)))
+            self._known = latest, version
+        return {"model_version": version, "precision": ", ".join(sorted(runtimes)) or "none"}
+
+
 def browsing_routes(finder: Finder, score: Score, uris: AllowedUris) -> APIRouter:
     router, submitted = APIRouter(prefix="/v1", tags=["table"]), Depends(Submissions(uris))
-
-    @functools.lru_cache(maxsize=1)
-    def version_for(table_settings: str) -> str:
-        return version_of(presets.stored(load_config(finder.table)))
+    table_versions = TableVersions(finder)
 
     def versions(rows: pa.Table) -> dict[str, str]:
-        runtimes = sorted(rows["runtime"].drop_null().unique().to_pylist())
-        return {"model_version": version_for(repr(finder.table.settings())), "precision": ", ".join(runtimes) or "none"}
+        return table_versions.of(rows["runtime"].drop_null().unique().to_pylist())
 
     def listing(rows: pa.Table) -> Response:
         return reply(Photos(photos=rows.to_pylist(), **versions(rows)))

@@ -6,8 +6,10 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from ..catalog.config import load_config
 from ..catalog.search.finder import Finder
 from ..models.encoder.checkpoint import checkpoint_folder
+from ..stages import presets
 from .api import create_app
 from .inference import Models
 from .served import Served, ServedScorer, in_background
@@ -34,6 +36,7 @@ async def load_api(settings: Settings, heavy: dict[str, Any]) -> FastAPI:
         allow=settings.allow,
         tokens=Tokens.from_environment(),
         limits=Limits.from_environment(),
+        same_scores=finder is None or await in_background(_scores_as_table, settings, finder),
     )
     app.state.finder = finder
     return app
@@ -43,6 +46,14 @@ async def warm_search(app: FastAPI) -> None:
     """Does what the first search would otherwise do for itself, which takes longer the larger the table."""
     if app.state.finder:
         await in_background(app.state.finder.warm)
+
+
+def _scores_as_table(settings: Settings, finder: Finder) -> bool:
+    """Only `--model` can set them apart, since the server otherwise follows the table."""
+    if not settings.model:
+        return True
+    served, stored = (presets.stored(config) for config in (ServedScorer(settings).config(), load_config(finder.table)))
+    return all(served.steps[name].fingerprint == stored.steps[name].fingerprint for name in ("aesthetics", "quality"))
 
 
 def _finder(table: str | None) -> Finder | None:

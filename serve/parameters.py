@@ -11,15 +11,13 @@ from pydantic import BaseModel
 
 from ..errors import UsageError
 
-# The gallery adds the content hash to a picture's address, so that a browser's cache notices a changed photo.
-_CACHE_KEYS = {"/gallery/api/image": {"hash": str}}
 _MOST_NAMED, _LONGEST_NAME = 10, 80
 
 
 async def refuse_ignored_parameters(request: Request) -> None:
     """A dependency of the whole application. It checks the query, and a JSON body that FastAPI reads."""
     route = request.scope["route"]
-    declared = dict(_query_parameters(route.dependant)) | _CACHE_KEYS.get(route.path, {})
+    declared = dict(_query_parameters(route.dependant))
     names = [name for name, _ in request.query_params.multi_items()]
     refuse_unknown(names, declared)
     refuse_repeated(name for name in names if get_origin(declared[name]) is not list)

@@ -3,6 +3,7 @@
 import functools
 import mimetypes
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,10 +13,13 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from ...catalog.annotations import Correction, correct
+from ...catalog.explaining.explanation import crop_of
+from ...catalog.explaining.stored import scored_values
 from ...catalog.export.files import to_json
 from ...catalog.photos.thumbnails import COLUMNS, PREVIEW_SIDE, Thumbnails
 from ...catalog.search.finder import Finder
 from ...errors import PhotoError
+from ...models.crops import parse_aspect
 from ..problems import Refusal
 from ..schemas import Answered
 from ..submissions import Question, Uri
@@ -83,9 +87,13 @@ def gallery(finder: Finder, ask: Callable[[bytes, str], Awaitable[Answered]] | N
     def photo(uri: str) -> Response:
         return _json(views.photo(finder, scored_row(uri)["uri"]))
 
+    @router.get("/gallery/api/crop")
+    def crop(uri: str, aspect: str) -> Response:
+        return _json(asdict(crop_of(scored_values(finder, uri), parse_aspect(aspect))))
+
     @router.get("/gallery/api/image")
-    def image(uri: str, size: Literal["thumbnail", "preview"] = "thumbnail") -> Response:
-        """The page adds the content hash to the address, so a browser may keep the answer."""
+    def image(uri: str, size: Literal["thumbnail", "preview"] = "thumbnail", hash: str = "") -> Response:
+        """The page adds the content `hash` only to change the address, so that a browser may keep the answer."""
         row = scored_row(uri)
         try:
             jpeg = thumbnails.thumbnail(row, is_listed) if size == "thumbnail" else thumbnails.jpeg(row, PREVIEW_SIDE)

@@ -1,5 +1,6 @@
 """What each part of the page shows, ready for JSON."""
 
+from dataclasses import asdict
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -7,15 +8,15 @@ from pydantic import BaseModel, Field
 
 from ...catalog.annotations import choices
 from ...catalog.config import load_config
+from ...catalog.explaining.explanation import SCORES, explanation_of, parse_aspects
 from ...catalog.photos.thumbnails import data_url, encode, heat_map
 from ...catalog.queries.status import histogram
 from ...catalog.search.finder import MOST_RESULTS, Finder
 from ...catalog.search.snapshot import Snapshot
 from ...errors import UsageError
 from ...stages.columns import as_fields, matrix
-from ...stages.schema import label_columns
+from ...stages.schema import label_columns, visible_columns
 
-_SCORES = ("aesthetic", "quality")
 _TILE = ("uri", "content_hash", "width", "height", "aesthetic", "quality", "aesthetic_rating")
 _ORDERS = {
     "best": ("aesthetic", False),
@@ -39,7 +40,7 @@ class Listing(BaseModel):
     count: int = Field(60, ge=1, le=200)
 
     def where(self, schema: pa.Schema) -> str | None:
-        conditions = [f"{name} >= {least}" for name in _SCORES if (least := getattr(self, name)) > 1]
+        conditions = [f"{name} >= {least}" for name in SCORES if (least := getattr(self, name)) > 1]
         for column, _, label in (entry.partition(":") for entry in self.label):
             if column not in label_columns(schema):
                 raise UsageError(f"The table has no label {column!r}.")
@@ -53,7 +54,7 @@ def tiles(photos: pa.Table) -> list[dict[str, Any]]:
 
 def archive(finder: Finder) -> dict[str, Any]:
     def describe(snapshot: Snapshot) -> dict[str, Any]:
-        histograms = {name: list(histogram(snapshot.scores(name)).values()) for name in _SCORES}
+        histograms = {name: list(histogram(snapshot.scores(name)).values()) for name in SCORES}
         return {"photos": int(snapshot.ok.sum()), "histograms": histograms, "labels": snapshot.labels}
 
     return finder.read(describe) | {
@@ -79,11 +80,9 @@ def photos(finder: Finder, listing: Listing) -> dict[str, Any]:
 
 
 def photo(finder: Finder, uri: str) -> dict[str, Any]:
-    def describe(snapshot: Snapshot) -> dict[str, Any]:
-        stored = snapshot.take([snapshot.row_of(uri)], [*snapshot.columns, "saliency"])
-        [row] = stored.to_pylist()
-        scores = {name: snapshot.scores(name) for name in _SCORES if row[name] is not None}
-        ranks = {name: [1 + int((values > row[name]).sum()), len(values)] for name, values in scores.items()}
-        return row | {"saliency": data_url(encode(heat_map(matrix(stored["saliency"])))), "ranks": ranks}
-
-    return finder.read(describe)
+    stored = finder.lookup(uri)
+    [row] = stored.to_pylist()
+    return {name: row[name] for name in visible_columns(stored.schema)} | {
+        "saliency": data_url(encode(heat_map(matrix(stored["saliency"])))),
+        "explanation": asdict(explanation_of(row, parse_aspects(None), finder, stored=True)),
+    }

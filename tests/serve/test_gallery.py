@@ -1,6 +1,7 @@
 import io
 import re
 import shutil
+from urllib.parse import urlencode
 
 import pytest
 from PIL import Image
@@ -188,6 +189,25 @@ def test_a_photos_overlays_fit_it_at_any_width(page, site, width):
         [scale * left, scale * top, scale * (right - left)], abs=1.5
     )
     assert page.evaluate("document.getElementById('photo').scrollWidth") <= width
+
+
+@pytest.mark.slow
+def test_a_photos_page_names_its_flaws_and_shows_its_crops(page, site):
+    uri = rows(site[1])[MARKUP]["uri"]
+    explanation = photoray.explain(uri, site[1], aspects=["1:1", "5:7"])
+    page.goto(f"{site[0]}#{urlencode({'photo': uri})}")
+    expect(page.locator("#flaws")).to_contain_text(explanation.flaws[0].advice)
+    for keys, aspect in (("c", "1:1"), ("5:7\n", "5:7")):
+        page.keyboard.type(keys)
+        left, top, right, bottom = explanation.crops[aspect].box
+        expect(page.locator("#crop-facts")).to_contain_text(f"{right - left} × {bottom - top} from {left}, {top}")
+        picture, crop = (page.locator(part).bounding_box() for part in ("#picture", "#crop div"))
+        scale = picture["width"] / explanation.width
+        assert [crop["x"] - picture["x"], crop["width"]] == pytest.approx([scale * left, scale * (right - left)], abs=2)
+        page.get_by_label("Another aspect ratio").focus()
+    page.keyboard.type("<b>\n")
+    expect(page.locator("#crop-facts")).to_contain_text("'5:7<b>' is no aspect ratio")
+    expect(page.locator("#crop")).to_be_hidden()
 
 
 @pytest.mark.slow

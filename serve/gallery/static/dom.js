@@ -15,11 +15,17 @@ export function h(tag, { style = {}, ...attributes } = {}, ...children) {
 
 export const number = (value) => value.toLocaleString("en");
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
 export const fileName = (uri) => uri.split("/").pop();
 export const SCORES = { aesthetic: "Appeal", quality: "Quality" };
 
 export function title(column) {
   return column[0].toUpperCase() + column.slice(1).replaceAll("_", " ");
+}
+
+/** The CSS `inset` that lays a box in pixels over its photo. */
+export function inset([left, top, right, bottom], { width, height }) {
+  return [top / height, 1 - right / width, 1 - bottom / height, left / width].map((share) => `${100 * share}%`).join(" ");
 }
 
 /** Bars for the half points from 1 to 10. `isLit` gets each bar's lower edge. */

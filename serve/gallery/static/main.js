@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { $, notify } from "./dom.js";
+import { nextCrop } from "./explanation.js";
 import { buildFilters, syncFilters } from "./filters.js";
 import { showListing } from "./listing.js";
 import { focusStage, rate, setUpPhoto, showPhoto, step } from "./photo.js";
@@ -15,6 +16,7 @@ const PHOTO_KEYS = {
   ArrowRight: () => step(1),
   g: () => $("toggle-gaze").click(),
   b: () => $("toggle-boxes").click(),
+  c: nextCrop,
   l: () => $("labels").querySelector("select")?.focus(),
   a: () => $("ask").question.focus(),
   s: () => $("more-similar").click(),

@@ -1,7 +1,8 @@
 // One photo's page.
 
 import { get, post, showPicture } from "./api.js";
-import { $, SCORES, fileName, h, histogram, notify, number, title } from "./dom.js";
+import { $, fileName, h, inset, notify, number, percent, title } from "./dom.js";
+import { drawCrops, drawFlaws, drawScores, setUpCrops } from "./explanation.js";
 import { more } from "./listing.js";
 import { go, link, route } from "./route.js";
 import { clear, describe, makeTabStop, tile, tilesIn } from "./tiles.js";
@@ -34,6 +35,7 @@ export function setUpPhoto(described) {
   $("ask").question.disabled = !archive.can_ask;
   $("ask").question.placeholder = archive.can_ask ? "How is the lighting?" : "Needs a server started with --ask";
   $("ask").onsubmit = ask;
+  setUpCrops();
 }
 
 export async function showPhoto(uri) {
@@ -49,7 +51,7 @@ export async function showPhoto(uri) {
   $("more-similar").href = link({ like: uri, q: "", photo: "", view: "" });
   if ($("similar").contains(document.activeElement)) focusStage();
   clear($("similar"));
-  await Promise.all([drawPicture(photo, signal), drawSimilar(photo, signal)]);
+  await Promise.all([drawCrops(photo), drawPicture(photo, signal), drawSimilar(photo, signal)]);
 }
 
 export const focusStage = () => $("photo").querySelector(".stage").focus();
@@ -93,8 +95,6 @@ async function ask(event) {
   if (uri === route().get("photo")) $("answer").textContent = text;
 }
 
-const percent = (share) => `${Math.round(100 * share)}%`;
-
 async function drawPicture(photo, signal) {
   for (const size of ["thumbnail", "preview"]) await showPicture($("picture"), photo, size, signal);
 }
@@ -111,10 +111,8 @@ function drawFrame(photo) {
   URL.revokeObjectURL($("picture").src);
   $("picture").removeAttribute("src");
   $("gaze").src = saliency;
-  const box = ({ name, confidence, box: [left, top, right, bottom] }) => {
-    const inset = [top / height, 1 - right / width, 1 - bottom / height, left / width].map((share) => `${100 * share}%`);
-    return h("div", { style: { inset: inset.join(" ") } }, h("span", {}, `${name} ${percent(confidence)}`));
-  };
+  const box = ({ name, confidence, box }) =>
+    h("div", { style: { inset: inset(box, photo) } }, h("span", {}, `${name} ${percent(confidence)}`));
   $("boxes").replaceChildren(...(photo.objects ?? []).map(box));
   $("toggle-boxes").hidden = !photo.objects?.length;
 }
@@ -124,7 +122,8 @@ function drawPanel(photo) {
   $("photo-name").textContent = $("picture").alt = fileName(photo.uri);
   $("facts").textContent = facts.filter(Boolean).join(" · ");
   $("location").textContent = photo.uri;
-  $("scores").replaceChildren(...Object.keys(photo.ranks).map((name) => score(name, photo)));
+  drawScores(photo, archive.histograms);
+  drawFlaws(photo);
   drawRating(photo.aesthetic_rating);
   const focused = $("labels").contains(document.activeElement) && document.activeElement.id;
   const columns = new Set([...Object.keys(archive.labels), ...Object.keys(archive.choices), ...archive.own]);
@@ -136,27 +135,6 @@ function drawPanel(photo) {
 
 function drawRating(rating) {
   for (const button of $("rating").children) button.ariaPressed = Number(button.textContent) === Math.round(rating);
-}
-
-function score(name, photo) {
-  const [value, [rank, of]] = [photo[name], photo.ranks[name]];
-  const rating = photo[`${name}_rating`];
-  const spread = name === "aesthetic" ? photo.aesthetic_sd : null;
-  const along = (point) => `${(100 * (Math.min(Math.max(point, 1), 10) - 1)) / 9}%`;
-  const standing = rank <= of / 2 ? `top ${Math.ceil((100 * rank) / of)}%` : `bottom ${Math.ceil((100 * (of - rank + 1)) / of)}%`;
-  return h(
-    "section",
-    { class: "measure" },
-    h("h3", {}, SCORES[name], h("span", {}, `${standing} · no. ${number(rank)} of ${number(of)}`)),
-    h("p", {}, h("b", {}, value.toFixed(1)), spread != null && ` ± ${spread.toFixed(1)}`, rating != null && ` · you gave ${rating}`),
-    h(
-      "div",
-      { class: "scale" },
-      histogram(archive.histograms[name], () => false),
-      spread != null && h("u", { style: { left: along(value - spread), right: `calc(100% - ${along(value + spread)})` } }),
-      h("b", { style: { left: along(value) } }),
-    ),
-  );
 }
 
 function shown(value) {
