@@ -87,6 +87,7 @@ def site(scorer, archive, labelled, tmp_path_factory):
     Table(str(table)).upsert(Table(str(archive[1])).latest().to_table(filter="uri NOT LIKE '%/00_.jpg'"))
     sample("clock_motion").save(root / MARKUP, quality=95)
     sample("clock_motion").reduce(2).save(root / "half.jpg")
+    sample("rocket").rotate(180).point(lambda level: level // 8).save(root / "dark.jpg", quality=95)
     photoray.score(root / "*.jpg", table)
     asked = []
 
@@ -193,7 +194,7 @@ def test_a_photos_overlays_fit_it_at_any_width(page, site, width):
 
 @pytest.mark.slow
 def test_a_photos_page_names_its_flaws_and_shows_its_crops(page, site):
-    uri = rows(site[1])[MARKUP]["uri"]
+    uri = rows(site[1])["dark.jpg"]["uri"]
     explanation = photoray.explain(uri, site[1], aspects=["1:1", "5:7"])
     page.goto(f"{site[0]}#{urlencode({'photo': uri})}")
     expect(page.locator("#flaws")).to_contain_text(explanation.flaws[0].advice)
