@@ -27,7 +27,7 @@ def serve(settings: Settings, host: str, port: int, cluster: str | None, announc
     if not Tokens.from_environment() and not is_loopback(host):
         raise UsageError(f"To serve on {host}, set PHOTORAY_TOKEN or PHOTORAY_SCORING_TOKEN to a secret.")
     if settings.table:
-        Table(settings.table).latest()  # a wrong table is reported before any model loads
+        Table(settings.table).require()  # a wrong table is reported before any model loads
     settings = _with_absolute_paths(settings)
     cluster = choose_cluster(cluster, usable_gpus(settings.device))
     where = url_of(host, port) if cluster in (NONE, LOCAL) else f"{url_of(host, port)} on the cluster's head"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from ...archive.sheets import TRUTHS
+from ...archive.sources.listing import Listed
 from ...errors import UsageError
 from ...models.heads import HIGHEST, LOWEST
 from ...stages import presets
@@ -102,3 +103,13 @@ def own_ratings(table: Table, column: str = "aesthetic") -> dict[str, float]:
     rating = RATINGS[column].name
     rows = table.read(lambda dataset: dataset.to_table(["content_hash", rating], filter=pc.field(rating).is_valid()))
     return dict(zip(rows["content_hash"].to_pylist(), rows[rating].to_pylist(), strict=True))
+
+
+def rated_photos(table: Table, column: str) -> dict[Listed, float]:
+    """People's ratings, with one file for each picture: an `ok` one if there is any."""
+    rating = RATINGS[column].name
+    columns = ["uri", "file_size", "source_version", "content_hash", ANNOTATED_AS.name, "status", rating]
+    rated = pc.field(rating).is_valid() & pc.field("fingerprint_encoder").is_valid()
+    rows = table.read(lambda dataset: dataset.to_table(columns, filter=rated)).sort_by("status")  # `ok` sorts last
+    chosen = dict(zip(picture_keys(rows).to_pylist(), rows.to_pylist(), strict=True))
+    return {Listed(row["uri"], row["file_size"], row["source_version"]): row[rating] for row in chosen.values()}

@@ -4,18 +4,15 @@ import logging
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
-import pyarrow.compute as pc
 import safetensors.numpy
 
-from ...archive.sources.listing import Listed
-from ...catalog.annotations import own_ratings
+from ...catalog.annotations.correcting import rated_photos
 from ...catalog.duplicates.splits import deal, families, follow_families
 from ...catalog.table.table import Table
 from ...errors import PhotorayError
 from ...models import heads, metrics
 from ...models.model import SHIPPED_FOLDER, Model, shipped
 from ...models.ridge import chunks
-from ...stages.schema import ANNOTATED_AS
 from ...stages.stored_models import OPEN
 from ..loop.destination import Destination
 from ..ratings.encoded import by_name, encode_ratings, part, pipeline_for
@@ -98,17 +95,9 @@ def _require_enough(ratings: Ratings) -> np.ndarray:
 
 def ratings_in(table: Table, kind: Kind) -> Ratings:
     """Those that people gave in the gallery or through `photoray correct`."""
-    given = own_ratings(table, "aesthetic" if kind == "aesthetics" else kind)
-    columns = ["uri", "file_size", "source_version"]
-    rated = pc.field("content_hash").isin(list(given) or [""]) & pc.field("fingerprint_encoder").is_valid()
-    wanted = ["content_hash", ANNOTATED_AS.name, "status", *columns]
-    rows = table.attempt(lambda dataset: dataset.to_table(wanted, filter=rated)).sort_by("status").to_pylist()
-    # One file for each picture: an `ok` one, which sorts last, if there is one.
-    chosen = {row[ANNOTATED_AS.name] or row["content_hash"]: row for row in rows}
-    photos = {row["content_hash"]: Listed(*map(row.get, columns)) for row in chosen.values()}
-    blank = np.full(len(photos), "", object)
-    means, no_votes = np.array([given[content_hash] for content_hash in photos]), np.zeros((len(photos), 0))
-    listed = np.fromiter(photos.values(), object, len(photos))
+    given = rated_photos(table, "aesthetic" if kind == "aesthetics" else kind)
+    listed, means = np.fromiter(given, object, len(given)), np.array(list(given.values()))
+    blank, no_votes = np.full(len(given), "", object), np.zeros((len(given), 0))
     return Ratings(listed, means, means * np.nan, no_votes, blank, blank, (heads.LOWEST, heads.HIGHEST), {})
 
 

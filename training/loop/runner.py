@@ -39,11 +39,6 @@ class Runner:
     def on_ray(self) -> bool:
         return self.cluster != NONE
 
-    @property
-    def driver_device(self) -> Device:
-        """For what this process computes itself. It may have no GPU, and still ask a cluster for workers that do."""
-        return "auto" if self.device == "cuda" and self.cluster not in (NONE, LOCAL) else self.device
-
     def session(self) -> contextlib.AbstractContextManager[None]:
         if not self.on_ray:
             return contextlib.nullcontext()
