@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .archive.decoding.photo import View
-    from .catalog.asking.asker import Answer, Asker
+    from .catalog.asking.answer import Answer
+    from .catalog.asking.asker import Asker
     from .catalog.duplicates.groups import duplicates
     from .catalog.explaining.api import explain
     from .catalog.explaining.explanation import Explanation
@@ -43,7 +44,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Answer": ".catalog.asking.asker",
+    "Answer": ".catalog.asking.answer",
     "Asker": ".catalog.asking.asker",
     "Explanation": ".catalog.explaining.explanation",
     "Finder": ".catalog.search.finder",

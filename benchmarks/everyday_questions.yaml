@@ -1,4 +1,4 @@
-# 150 model-written and model-labelled questions, fixed before `ask` was tuned. `questions.py` halves them by a seed.
+# 150 model-written and model-labelled questions, fixed before `ask` was tuned. `asking.py` halves them by a seed.
 # Under each topic, a yes-or-no question has a finding that should make the answer "yes", and any other has null.
 # `a|b` means that either topic answers it.
 

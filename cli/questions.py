@@ -12,33 +12,39 @@ from .options import AsJson, Cluster, Device, Precision, TableOption, Where, opt
 from .output import plural, print_json, say
 
 commands = typer.Typer()
+Vlm = Annotated[
+    str | None, option("vlm", "A transformers vision-language model, for the questions that would be declined.")
+]
 
 
 @commands.command()
 def ask(
     photo: Annotated[str, typer.Argument(help="A path or URL.")],
     question: Annotated[
-        str, typer.Argument(help="In English, about its composition, colour, light, subject or appeal.")
+        str, typer.Argument(help="In English, about its flaws, light, colour, objects, crops or appeal.")
     ],
     model: Annotated[str | None, typer.Option("--model", help="A model from `photoray train vqa`.")] = None,
     table: Annotated[
-        str | None, option("table", "The table whose corrections win; by default ./photoray.lance.")
+        str | None, option("table", "The table with its measurements and corrections; by default ./photoray.lance.")
     ] = None,
+    vlm: Vlm = None,
     precision: Precision = "auto",
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Answer a question about a photo's aesthetics."""
+    """Answer a question about a photo, from its measurements."""
     from ..catalog.asking.asker import Asker
 
-    with Asker(model, table_if_any(table), precision, device) as asker:
+    with Asker(model, table_if_any(table), precision, device, vlm=vlm) as asker:
         answer = asker.ask(photo, question)
     if as_json:
         print_json(asdict(answer))
     elif answer.answer is None:
         say(f"No answer. {answer.reason}")
     else:
-        say(f"{answer.answer} ({'corrected by a person' if answer.source == 'person' else f'{answer.confidence:.0%}'})")
+        sureness = f"{answer.confidence:.0%}"
+        notes = {"model": sureness, "person": "corrected by a person"}
+        say(f"{answer.answer} ({notes.get(answer.source or '', f'said by {vlm}, not measured')})")
         if answer.runners_up:
             say("Runners-up: " + ", ".join(f"{other.answer} ({other.confidence:.0%})" for other in answer.runners_up))
 

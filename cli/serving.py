@@ -9,6 +9,7 @@ import typer
 from .. import defaults
 from .options import Cluster, Device, Precision, Stages, option, table_if_any
 from .output import note, print_table, say, short
+from .questions import Vlm
 
 commands = typer.Typer()
 
@@ -32,7 +33,8 @@ def serve(
         list[str] | None, option("allow", "A folder or URL below which clients may name photos. May be repeated.")
     ] = None,
     label: Annotated[bool, option("label", "Also load the models of /v1/label.")] = False,
-    ask: Annotated[bool, option("ask", "Also load the model of /v1/ask.")] = False,
+    ask: Annotated[bool, option("ask", "Also load the models of /v1/ask.")] = False,
+    vlm: Vlm = None,
     precision: Precision = "auto",
     device: Device = "auto",
     cluster: Cluster = None,
@@ -51,6 +53,7 @@ def serve(
         device=device,
         label=label,
         ask=ask,
+        vlm=vlm,
         allow=tuple(allow or ()),
     )
     what = f"the models and {short(table)}" if table else "the models"

@@ -19,7 +19,7 @@ REVISIONS = {
     "timm/inception_v3.tv_in1k": "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
 }
-_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]  # never a pickle
+_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors"]  # never a pickle
 _LANDMARKS = "config.json", "open_clip_config.json"  # by which a model is found in the cache
 
 

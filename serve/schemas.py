@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import pyarrow as pa
 from pydantic import BaseModel, Field, create_model
 
-from ..catalog.asking.asker import Candidate
+from ..catalog.asking.answer import Candidate
 from ..stages import presets
 from ..stages.config import Config
 from ..stages.pipeline import Pipeline
@@ -89,11 +89,13 @@ class Saliency(Versioned):
 
 
 class Answered(Versioned):
-    answer: str | None = Field(description="Null when the question is declined", examples=["soft and even"])
+    answer: str | None = Field(description="Null when the question is declined", examples=["low-key light"])
     confidence: float | None = Field(examples=[0.91])
     runners_up: list[Candidate]
     reason: str | None = Field(description="Why it was declined")
-    source: str | None = Field(description="`model`, or `person` for a correction", examples=["model"])
+    source: str | None = Field(
+        description="`model` for photoray's own, `person` for a correction, or `vlm:` and its name", examples=["model"]
+    )
 
 
 class Bulk(BaseModel, extra="forbid"):

@@ -12,12 +12,13 @@ from PIL import Image
 
 from .. import defaults
 from ..archive.storage import canonical, store_for
-from ..catalog.asking.asker import Asker, load_answerer
+from ..catalog.asking.asker import Asker
 from ..catalog.config import load_config
 from ..catalog.table.table import Table
 from ..errors import PhotorayError
 from ..models.cards import AnswererCard
 from ..models.model import CARD_FILE, WEIGHTS_FILE
+from ..models.questions.classifier import topic_classifier
 from ..models.runtime.choice import choose_runtime
 from ..models.runtime.runtime import Runtime
 from ..stages import presets
@@ -161,11 +162,12 @@ class ServedAsker(Served):
     def choose(self) -> tuple[str, Callable[[Runtime], Respond]]:
         settings, chosen = self.settings, _answerers(self.settings)
         model = chosen[-1] if chosen else None
-        version = version_of(presets.asking(_table_config(settings)), load_answerer(model)[0].fingerprint)
+        answerer = load_model(model).fingerprint if model else topic_classifier().fingerprint
+        version = version_of(presets.asking(_table_config(settings)), answerer, settings.vlm or "")
 
         def load(runtime: Runtime) -> Respond:
-            asker = Asker(model, settings.table, settings.precision, settings.device, settings.cores)
-            asker.ask(_blank_photo(), "How is the light?")
+            asker = Asker(model, settings.table, settings.precision, settings.device, settings.cores, settings.vlm)
+            asker.warm_up(_blank_photo())
             threads = ThreadPoolExecutor(settings.cores)
 
             async def ask(photo: bytes, question: str) -> Answered:
@@ -182,7 +184,7 @@ def heavy_models(settings: Settings) -> dict[str, type[Served]]:
     heavy: dict[str, type[Served]] = {}
     if settings.label:
         heavy["label"] = ServedLabeller
-    if settings.ask or _answerers(settings):
+    if settings.ask or settings.vlm or _answerers(settings):
         heavy["ask"] = ServedAsker
     return heavy
 

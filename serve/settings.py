@@ -61,6 +61,7 @@ class Settings(_Options, frozen=True):
     device: Device = "auto"  # only "cuda" asks Ray for GPUs
     label: bool = False
     ask: bool = False
+    vlm: str | None = None  # implies `ask`
     allow: tuple[str, ...] = ()
     cores: PositiveInt = 1  # of each model replica
     min_replicas: PositiveInt = 1

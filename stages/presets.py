@@ -53,11 +53,15 @@ def labelling(config: Config) -> Pipeline:
     return _with_own_stages([*_scores(config), *_labels(config.with_detector()), *_readers(config)], config)
 
 
-def asking(config: Config) -> Pipeline:
-    """What an answerer sees: the scores, the labels that pick a class, and the encoder's patch tokens."""
-    scores, more = _scores(config), _labels(config.with_detector())
-    everything = _with_own_stages([*scores, *more, *_readers(config, with_patches=True)], config)
-    return everything.only([stage.name for stage in (*scores, *more) if stage in scores or isinstance(stage, Label)])
+def asking(config: Config, with_patches: bool = False) -> Pipeline:
+    """`photoray ask`, which runs only the stages that a question needs. A trained answerer also sees patch tokens."""
+    config = config.with_detector()
+    if not with_patches:
+        return stored(config.choosing(stages=_embedders(config)))
+    scores, more = _scores(config), _labels(config)
+    everything = _with_own_stages([*scores, *more, *_readers(config, with_patches)], config)
+    classifying = [stage.name for stage in (*scores, *more) if isinstance(stage, Label)]
+    return everything.only(["aesthetics", "quality", *classifying])
 
 
 def encoding(config: Config, with_patches: bool = False) -> Pipeline:

@@ -1,1 +1,1 @@
-"""Answering questions about a photo, with the table's models and corrections."""
+"""Answering questions about a photo, from its measurements and people's corrections."""

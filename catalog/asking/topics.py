@@ -15,6 +15,7 @@ from ...stages.labels.objects import photo_sizes
 from ...stages.pipeline import Pipeline
 
 _SCORES = ("aesthetic", "quality")
+SCORE_DOUBT = 0.3  # how far from a step a score may be and still deserve the other verdict
 
 
 def labels_in(pipeline: Pipeline) -> list[Label]:
@@ -34,7 +35,7 @@ def stepped(topic: str, scores: np.ndarray, doubt: float) -> Odds:
 
 def picture_odds(pipeline: Pipeline, inputs: Batch) -> dict[str, Odds]:
     odds = {label.name: label.odds(inputs) for label in labels_in(pipeline)}
-    return odds | {name: stepped(name, inputs[name], doubt=0.3) for name in _SCORES}
+    return odds | {name: stepped(name, inputs[name], SCORE_DOUBT) for name in _SCORES}
 
 
 def decided(odds: Odds) -> list[str]:

@@ -4,10 +4,10 @@ import functools
 import random
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
-import yaml
 from pydantic import BaseModel
+
+from .topics import read_yaml
 
 NONE = "none"  # the class of a photo that has none of a label's classes
 OBJECT_TOPICS = {"object_colour": "tone", "object_light": "light"}  # and the same question of the whole picture
@@ -83,5 +83,4 @@ class Wording(BaseModel, frozen=True, extra="forbid"):
 
 @functools.cache
 def wording() -> Wording:
-    text = Path(__file__).with_name("wording.yaml").read_text()
-    return Wording(**yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    return Wording(**read_yaml("wording.yaml"))

@@ -78,7 +78,7 @@ def test_a_chosen_model_wins_over_the_tables_and_is_followed_unless_damaged(phot
 @pytest.mark.slow
 def test_label_and_ask_give_what_their_commands_give(labelled):
     folder, table = labelled
-    settings = {"table": str(table), "label": True, "ask": True, "model": [str(SHIPPED_FOLDER / "answerer")]}
+    settings = {"table": str(table), "label": True, "ask": True}
     models = {
         name: loaded(kind, **settings)
         for name, kind in ({"score": ServedScorer} | heavy_models(Settings(**settings))).items()

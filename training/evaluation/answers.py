@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...catalog.asking.asker import load_answerer
+from ...catalog.asking.measured import understanding_for
+from ...catalog.asking.trained import load_answerer
 from ...errors import PhotorayError
 from ...models import metrics
 from ...models.cards import Answering
 from ...models.model import Model
 from ...models.questions.deciding import Decision, decide
 from ...models.questions.network import Answerer
+from ...models.questions.understanding import Declined, Understanding
 from ...models.questions.wording import wording
 from ...models.runtime.modules import tensors
 from ...pipelines.questions.files import QuestionSet
+from ...stages import presets
+from ...stages.config import Config
 from ...stages.stored_models import SHIPPED
 from ..loop.destination import identity, seen_by
 from ..vqa.examples import FeaturesByImage, Questions, Readings, look_at
@@ -26,6 +30,23 @@ from .predictions import names_of
 
 Row = Mapping[str, Any]
 _NO_FIGURE = Figure(np.nan, np.nan, np.nan)
+# A question set has fewer topics than `ask`.
+_TOPIC_IN_SETS = {"exposure": "light", "position": "composition", "objects": "subject"} | dict.fromkeys(
+    ("sharpness", "noise", "compression", "flaws"), "quality"
+)
+
+
+def _measured_answers(understand: Understanding, rows: Sequence[Row]) -> list[str | None]:
+    """A set's right answers are the measurements themselves, so the default is right when it finds the topic."""
+
+    def answer(row: Row) -> str | None:
+        try:
+            topic = understand(row["question"]).topic
+        except Declined:
+            return None
+        return row["answer"] if _TOPIC_IN_SETS.get(topic, topic) == row["topic"] else f"something about {topic}"
+
+    return [answer(row) for row in rows]
 
 
 def _decisions(
@@ -85,9 +106,9 @@ def _label(name: str, model: Model) -> str:
 
 
 def evaluate_answers(
-    models: Mapping[str, Model], data: QuestionSet, features: FeaturesByImage, location: str
+    models: Mapping[str, Model | None], data: QuestionSet, features: FeaturesByImage, location: str
 ) -> Findings:
-    """`features` holds the photos to test on. A declined question counts as a wrong answer."""
+    """`features` holds the photos to test on, and a model of None is the default. Declining counts as wrong."""
     seen = [row for row in data.split("test").to_pylist() if row["image_id"] in features]
     if not seen:
         raise PhotorayError(f"{location} has no test question on a photo that is new to every model.")
@@ -103,11 +124,16 @@ def evaluate_answers(
     )
     declined, readings = {}, {}
     for name, model in models.items():
-        spec = model.card.answering
-        reader = readings[spec.reader] = readings.get(spec.reader) or Readings(spec.reader)
-        *on_topic, off = (_decisions(model, spec, rows, features, reader) for rows in (seen, reworded, off_topic))
-        answers[_label(name, model)] = [[one.ranked[0][0] if one.topic else None for one in part] for part in on_topic]
-        declined[_label(name, model)] = _share(np.array([one.topic is None for one in off]), np.arange(len(off)))
+        if model is None:
+            label, understand = f"{name} (measurements)", understanding_for(presets.asking(Config()))
+            given = [_measured_answers(understand, rows) for rows in (seen, reworded, off_topic)]
+        else:
+            label, spec = _label(name, model), model.card.answering
+            reader = readings[spec.reader] = readings.get(spec.reader) or Readings(spec.reader)
+            decisions = (_decisions(model, spec, rows, features, reader) for rows in (seen, reworded, off_topic))
+            given = [[one.ranked[0][0] if one.topic else None for one in part] for part in decisions]
+        *answers[label], off = given
+        declined[label] = _share(np.array([answer is None for answer in off]), np.arange(len(off)))
     figures = {
         name: _accuracies(seen, own[0])
         | {
@@ -121,7 +147,8 @@ def evaluate_answers(
 
 
 def evaluate_answerers(locations: Sequence[str], questions: str) -> Findings:
-    models = {name: load_answerer(at)[0] for name, at in zip(names_of(locations), locations, strict=True)}
+    named = zip(names_of(locations), locations, strict=True)
+    models = {name: None if at == SHIPPED else load_answerer(at) for name, at in named}
     data, seen = QuestionSet.read(questions), set().union(*(seen_by(at) for at in locations if at != SHIPPED))
     photos = data.photos.select(["uri", "file_size", "split"]).to_pylist()
     new = [photo["split"] == "test" and identity(photo["uri"], photo["file_size"]) not in seen for photo in photos]

@@ -8,7 +8,6 @@ from photoray import Asker, PhotorayError
 from photoray.catalog.annotations import Correction, correct
 from photoray.catalog.table.table import Table
 from photoray.models.hub import QUESTION_READER
-from photoray.models.model import SHIPPED_FOLDER
 from photoray.pipelines.questions.files import QuestionSet
 from photoray.pipelines.questions.job import Comments, Switches, build_questions
 from photoray.stages.stored_models import load_model
@@ -17,7 +16,6 @@ from photoray.training.loop.destination import Destination
 from photoray.training.loop.runner import Runner
 from photoray.training.vqa.answerer import VqaRecipe, fit_answerer
 from photoray.training.vqa.examples import Readings, look_at
-from pictures import sample
 from programs import photoray
 
 pytestmark = pytest.mark.slow
@@ -69,6 +67,16 @@ def test_the_switches_leave_the_test_set_alone(plain, labelled, tmp_path):
         build(labelled, tmp_path)
 
 
+def test_peoples_ratings_and_corrections_are_the_right_answers(labelled, tmp_path):
+    table = Table(str(shutil.copytree(labelled[1], tmp_path / "table.lance")))
+    photos = [str(path) for path in labelled[0].iterdir()]
+    correct(table, [Correction(uri, *change) for uri in photos for change in (("aesthetic", 10), ("light", "split"))])
+    questions = build((None, table.uri), tmp_path / "set").questions.to_pylist()
+    for topic in ("aesthetic", "light"):
+        best = {(row["label"], row["answers"][0]["confidence"]) for row in questions if row["topic"] == topic}
+        assert [confidence for _, confidence in best] == [1]
+
+
 def test_comments_go_through_review_into_the_set(labelled, tmp_path):
     lines = [f'{name},"{text}"' for name, text in zip(("astronaut", "coins.png", "unknown"), CRITIQUES, strict=True)]
     (file := tmp_path / "comments.csv").write_text("\n".join(["photo,comment", *lines]))
@@ -109,20 +117,15 @@ def test_two_ray_workers_train_an_answerer(plain, tmp_path):
     assert load_model(tmp_path).card.answering.design == "lxmert"
 
 
-def test_asking(labelled, table):
+def test_a_trained_design_answers_through_the_model_option(plain, labelled, table, tmp_path):
+    data, folder = QuestionSet.read(str(plain)), str(tmp_path / "answerer")
+    recipe = VqaRecipe(width=32, epochs=10, sees_labels=True)
+    fit_answerer(data, look_at(data.photos), Readings(QUESTION_READER), recipe, Runner(), Destination(folder))
     shutil.copytree(labelled[1], table)
-    night, cat = labelled[0] / "hubble_deep_field.png", labelled[0] / "chelsea.png"
-    with Asker(table=table) as asker:
-        answer = asker.ask(night, "how is this lit")
-        assert (answer.answer, answer.source, len(answer.runners_up)) == ("low-key light", "model", 3)
-        assert answer.confidence > answer.runners_up[0].confidence
-        assert asker.ask(sample("chelsea"), "What color is the kitten?").answer == "mostly brown"
-        for question in ("What colour is the dog?", "How is the walrus lit?", "Who won the 1966 World Cup?"):
-            declined = asker.ask(cat.read_bytes(), question)
-            assert declined.answer is declined.confidence is None and declined.reason
-        with pytest.raises(PhotorayError, match="not an image"):
-            asker.ask(b"words", "How is this lit?")
-    correct(Table(str(table)), [Correction(str(night), "light", "split")])
-    corrected = json.loads(photoray("ask", night, "How is this lit?", "--table", table, "--json").stdout)
-    assert (corrected["answer"], corrected["confidence"], corrected["source"]) == ("split light", 1, "person")
-    assert sum(file.stat().st_size for file in (SHIPPED_FOLDER / "answerer").iterdir()) < 20e6
+    night = labelled[0] / "hubble_deep_field.png"
+    with Asker(folder, table) as asker:
+        answer = asker.ask(night, "How is this lit?")
+        assert (answer.answer, answer.source) == ("low-key light", "model")
+        assert asker.ask(night, "What colour is the dog?").answer is None
+        correct(Table(str(table)), [Correction(str(night), "light", "split")])
+        assert asker.ask(night, "How is this lit?").source == "person"
