@@ -97,17 +97,17 @@ def composition(measured: Mapping[str, np.ndarray], layout: Mapping[str, np.ndar
     horizon = above(layout["horizon"], 0.55, 0.06)
     # In an open view the gaze gathers somewhere even if nothing is there, so a subject must draw more of it.
     stands_out = above(measured["subject_attention"], np.where(horizon > 0, 0.55, 0.43), 0.03)
-    off_middle = above(across, 0.09, 0.008)
-    near_edge = above(across, 0.26, 0.008)
+    # The rules for the middle and the edge reach into this band, so that a subject on its border is not left out.
+    on_a_third = all_of(above(across, 0.09, 0.008), -above(across, 0.26, 0.008))
     rules = {
         "symmetry": above(measured["symmetry"], 0.43, 0.025),
         "leading lines": above(layout["leading lines"], 0.62, 0.06),
         "pattern": above(layout["pattern"], 0.53, 0.06),
         "group": above(measured["group_size"], 2.5, 0.2),
-        "thirds": all_of(stands_out, off_middle, -near_edge, -above(down, 0.25, 0.015)),
-        "centred": all_of(stands_out, -off_middle, -above(down, 0.17, 0.015)),
+        "thirds": all_of(stands_out, on_a_third, -above(down, 0.25, 0.015)),
+        "centred": all_of(stands_out, -above(across, 0.125, 0.008), -above(down, 0.17, 0.015)),
         "foreground": above(measured.get("depth_gap", np.full(len(across), -np.inf)), 0.6, 0.04),
-        "off-centre": all_of(stands_out, near_edge),
+        "off-centre": all_of(stands_out, above(across, 0.225, 0.008)),
         "horizon": horizon,
         "close-up": above(layout["close-up"], 0.42, 0.06),
         "negative space": above(measured["empty_share"], 0.56, 0.02),

@@ -39,7 +39,10 @@ def test_a_crop_is_the_largest_of_its_shape_inside_the_photo(width, height, aspe
 def test_a_crop_centres_on_where_people_look_along_either_side():
     left, _, right, _ = best_crop(spot(0.7, 0.2), (1200, 600), 1 / 2).box
     _, top, _, bottom = best_crop(spot(0.7, 0.2), (600, 1200), 2).box
-    assert (left + right) / 2 == pytest.approx(840, abs=10) and (top + bottom) / 2 == pytest.approx(240, abs=10)
+    half_a_cell = 1200 / 32 / 2
+    assert (left + right) / 2 == pytest.approx(840, abs=half_a_cell) and (top + bottom) / 2 == pytest.approx(
+        240, abs=half_a_cell
+    )
 
 
 def test_a_blank_gaze_map_gives_the_centre_crop():
