@@ -47,8 +47,9 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-def test_the_page_on_extending_can_be_followed(tmp_path, monkeypatch, capsys, local_ray):
+def test_the_page_on_extending_can_be_followed(tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
+    request.getfixturevalue("local_ray")  # its workers start in this folder, as a user's would
     copy_samples("photoray-samples")
     steps = r"(?:as\s`(\w+\.py)`:\n\n)?```(python|sh)\n(.*?)```"
     for file, language, code in re.findall(steps, (ROOT / "docs/extending.md").read_text(), re.DOTALL):

@@ -50,7 +50,7 @@ def stage_failures(table: Table) -> dict[str, dict[str, int]]:
     """For each stage that has failed on some photos, how many for each reason, most first."""
     dataset, failures = table.latest(), {}
     for step in presets.stored(load_config(table)).steps.values():
-        if step.error_column in dataset.schema.names:
+        if step.error_column and step.error_column in dataset.schema.names:
             reasons = dataset.to_table(
                 [step.error_column], filter=f"status = 'ok' AND `{step.error_column}` IS NOT NULL"
             )

@@ -1,5 +1,6 @@
 """Questions to a table that may be changing meanwhile."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import defaults
-from ...errors import UsageError
+from ...errors import NotInTableError, UsageError
 from ...models.encoder.checkpoint import WIDTH
 from ...stages.columns import matrix
 from ...stages.schema import visible_columns
@@ -46,9 +47,10 @@ class Finder:
         return self.table.read(ask)
 
     def warm(self) -> None:
-        """Loads the text tower, the index and the URIs, which the first calls would otherwise wait for."""
+        """Loads the text tower, the index and what finds a URI, which the first calls would otherwise wait for."""
         self.search("a photo")
-        self.read(lambda snapshot: snapshot.column("uri"))
+        with contextlib.suppress(NotInTableError):
+            self.lookup("")
 
     def search(self, text: str, count: int = 10, where: str | None = None) -> pa.Table:
         """The photos that best fit a description, with their `similarity` to it."""

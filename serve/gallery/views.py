@@ -66,7 +66,7 @@ def archive(finder: Finder) -> dict[str, Any]:
 
 def photos(finder: Finder, listing: Listing) -> dict[str, Any]:
     """The first page also says how many photos pass the filters."""
-    where = listing.where(finder.table.latest().schema)
+    where = listing.where(finder.table.schema())
     depth = min(listing.skip + listing.count, MOST_RESULTS)
     if listing.like:
         found = finder.similar(listing.like, depth, where).slice(listing.skip)
