@@ -67,7 +67,7 @@ measured:
     bad: [none]
     sound: strong|any rule|a rule
     claims:
-      thirds|none|foreground: off.cent\w+
+      off-centre|thirds|negative space: off.cent\w+
       symmetry: symmetric(al)?|mirror(ed)?
       thirds: third
       centred: cent(er|re)(ed)?|central|middle
@@ -88,8 +88,9 @@ measured:
   light:
     claims:
       backlight: back.?li(t|ghting)|silhouettes?d?|behind|(against|into) the (light|sun)
-      split: harsh|hard|contrasty
-      broad: even(ly)?|flat
+      split|sunlight: harsh|hard|contrasty
+      broad|overcast: even(ly)?|flat
+      sunlight|golden hour: sunny|sunlit|sunshine
   object_light:
     bad: [backlight, shadow, blown]
     claims:

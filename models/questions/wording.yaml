@@ -12,7 +12,9 @@ topics:
   composition:
     category: composition
     answers: {symmetry: a symmetrical composition, thirds: the rule of thirds, centred: a centred subject,
-      foreground: a strong foreground, none: no clear rule}
+      foreground: a strong foreground, leading lines: leading lines, pattern: a repeating pattern,
+      group: a group of subjects, off-centre: an off-centre subject, horizon: an open horizon,
+      close-up: a tight close-up, negative space: negative space, none: no clear rule}
     questions: ["How is {this} {photo} composed?", "What is the composition of {this} {photo}?",
       "What's the composition?", "Which compositional rule does {this} {photo} follow?", "How is the frame arranged?",
       "How is it framed?", "What kind of framing did the photographer use?",
@@ -58,6 +60,7 @@ topics:
   light: &light
     category: light
     answers: {backlight: strong backlight, low key: low-key light, high key: high-key light, split: split light,
+      golden hour: golden-hour light, sunlight: direct sunlight, overcast: overcast light, indoor: indoor light,
       broad: broad light}
     questions: ["How is this lit?", "How is {this} {photo} lit?", "What is the lighting like?",
       "What's the light like?", "What kind of light is in {this} {photo}?", "What type of lighting is used?",
