@@ -6,6 +6,7 @@ installed. It needs torch, timm, transformers, pyarrow and xxhash. `--device cpu
 
 import argparse
 import copy
+import importlib.util
 import json
 import os
 import sys
@@ -29,6 +30,14 @@ SCRATCH = Path(tempfile.mkdtemp())
 (SCRATCH / "photoray").symlink_to(Path(__file__).resolve().parents[1])
 sys.path.insert(0, str(SCRATCH))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(SCRATCH), os.environ.get("PYTHONPATH")]))
+if not importlib.util.find_spec("simplejpeg"):
+    print("simplejpeg is not installed, so Pillow stands in for it. It gives the same pixels, a tenth more slowly.")
+    (SCRATCH / "simplejpeg.py").write_text(
+        "import io, numpy, PIL.Image\n"
+        "def decode_jpeg(data, mode, min_width, min_height, strict):\n"
+        "    (image := PIL.Image.open(io.BytesIO(data))).draft(None, (min_width, min_height))\n"
+        "    return numpy.asarray(image.convert(mode))\n"
+    )
 
 from photoray.models.cards import EncoderCard, HeadCard, LabelClass, LabelSetCard, Network
 from photoray.models.encoder.checkpoint import WIDTH
@@ -102,6 +111,7 @@ def encoder(device: str, paths: Sequence[str], quick: bool) -> None:
     (together,), (alone,) = engine.finish(block), engine.finish(block[-1:])
     check("least cosine to timm in fp32", (matrix(together["embedding"]) * expected).sum(1).min(), 0.999)
     check("a photo's row is the same alone as in a batch", together[-1:].equals(alone), 1)
+    check("a JPEG is decoded", Loader(views_of(pipeline, "auto"), 1).load_one(task_for(paths[0])).error is None, 1)
     if quick:
         return
     block = pa.concat_tables([block] * 32).combine_chunks()
@@ -195,7 +205,9 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=4000)
     parser.add_argument("--quick", action="store_true", help="parity only, at small sizes")
     options = parser.parse_args()
-    source = options.photos or made_up_photos(8, (400, 300) if options.quick else (4000, 3000))
+    source = options.photos or made_up_photos(
+        4 if options.quick else 8, (2000, 1500) if options.quick else (4000, 3000)
+    )
     photos = sorted(map(str, (Path(source) if options.quick else corpus(str(source), options.count)).iterdir()))
     torch.manual_seed(0)
     encoder(options.device, photos, options.quick)

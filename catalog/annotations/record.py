@@ -18,6 +18,7 @@ from ...stages.schema import ANNOTATED_AS, RATINGS, CorrectionColumns, corrected
 from ..table.dataset import KEY, KeyedDataset
 from ..table.history import erase_history, merge_and_prune
 from ..table.migration import ANNOTATIONS_FOLDER
+from ..table.renamed import present_name
 from ..table.salvage import read_rows, repair
 from ..table.table import Table
 
@@ -89,7 +90,7 @@ class AnnotationLog:
     def history(self) -> set[tuple[str, str, Value]]:
         """Each picture, column and value, whether or not it still holds."""
         entries = self._read().to_pylist()
-        return {(e["content_hash"], e["column"], json.loads(e["value"])) for e in entries if e["value"]}
+        return {(e["content_hash"], present_name(e["column"]), json.loads(e["value"])) for e in entries if e["value"]}
 
     def append(self, entries: Sequence[Entry]) -> None:
         self._side.create(_SCHEMA)
@@ -149,9 +150,9 @@ def _as_rows(entries: Sequence[Entry]) -> pa.Table:
 def _last_words(entries: pa.Table) -> Annotations:
     annotations: Annotations = {}
     for entry in entries.to_pylist():
-        about = annotations.setdefault(entry["content_hash"], {})
+        about, column = annotations.setdefault(entry["content_hash"], {}), present_name(entry["column"])
         if entry["value"] is None:
-            about.pop(entry["column"], None)
+            about.pop(column, None)
         else:
-            about[entry["column"]] = Annotation(json.loads(entry["value"]), entry["at"])
+            about[column] = Annotation(json.loads(entry["value"]), entry["at"])
     return annotations

@@ -15,6 +15,7 @@ from ...errors import PhotorayError
 from ...stages.schema import ANNOTATED_AS, CHANGED_AT, RATINGS, CorrectionColumns
 from .dataset import KEY, KeyedDataset
 from .misread import mark_misread
+from .renamed import present_name, rename_label_sets
 from .salvage import read_rows
 from .settings import FORMAT_1_KEY, metadata_for
 
@@ -41,7 +42,6 @@ def migrate(stored: KeyedDataset, uri: str) -> None:
 
     def lock_out_older_photoray(dataset: lance.LanceDataset) -> None:
         if int(dataset.schema_metadata[_FORMAT_KEY]) < FORMAT:
-            _check_names(dataset.schema, uri)
             dataset.update_schema_metadata({**FORMAT_METADATA, _MIGRATING_KEY: "1"})
 
     def finish(dataset: lance.LanceDataset) -> None:
@@ -50,6 +50,7 @@ def migrate(stored: KeyedDataset, uri: str) -> None:
 
     stored.change(lock_out_older_photoray)
     stored.change(_split_settings)
+    rename_label_sets(stored)
     try:
         _unpack_model_said(stored, uri)
     except PhotorayError:
@@ -59,15 +60,6 @@ def migrate(stored: KeyedDataset, uri: str) -> None:
     mark_misread(stored)
     stored.add_columns(pa.schema(_ADDED))  # `changed_at` comes last, since no row has really changed
     stored.change(finish)
-
-
-def _check_names(schema: pa.Schema, uri: str) -> None:
-    for field in _ADDED:
-        if field.name in schema.names:
-            raise PhotorayError(
-                f"{uri} has a label set named '{field.name}', which is now a column of photoray's own. With the "
-                "photoray that wrote it, run `relabel --vocabulary shipped`, then add the set under another name."
-            )
 
 
 def _split_settings(dataset: lance.LanceDataset) -> None:
@@ -84,14 +76,14 @@ def _unpack_model_said(stored: KeyedDataset, uri: str) -> None:
         return
     texts = stored.attempt(lambda dataset: dataset.to_table([MODEL_SAID], filter=annotated))[MODEL_SAID]
     # It may also name the columns of a label set that has been withdrawn.
-    overruled = sorted({name for text in texts.to_pylist() for name in json.loads(text)} & set(schema.names))
+    overruled = sorted({name for text in texts.to_pylist() for name in _model_said(text)} & set(schema.names))
     labels = [name for name in overruled if name not in RATINGS and not name.endswith("_confidence")]
     added = [*RATINGS.values(), *(field for label in labels for field in CorrectionColumns.of(label).fields(schema))]
     written = pa.schema([*added, *(schema.field(name) for name in (MODEL_SAID, *RATINGS) if name in schema.names)])
     times = _correction_times(uri) if labels else {}
 
     def unpacked(row: dict[str, Any]) -> dict[str, Any]:
-        by_model = json.loads(row.pop(MODEL_SAID))
+        by_model = _model_said(row.pop(MODEL_SAID))
         for score, rating in RATINGS.items():
             if score in by_model:
                 row[rating.name], row[score] = row[score], by_model[score]
@@ -109,8 +101,12 @@ def _unpack_model_said(stored: KeyedDataset, uri: str) -> None:
     )
 
 
+def _model_said(text: str) -> dict[str, Any]:
+    return {present_name(column): value for column, value in json.loads(text).items()}
+
+
 def _correction_times(uri: str) -> dict[tuple[str, str], datetime]:
     """The latest, by content hash and column."""
     side = KeyedDataset(f"{uri}/{ANNOTATIONS_FOLDER}")
     entries = read_rows(side)[0].sort_by(KEY).to_pylist() if side.exists() else []
-    return {(entry["content_hash"], entry["column"]): entry["at"] for entry in entries}
+    return {(entry["content_hash"], present_name(entry["column"])): entry["at"] for entry in entries}

@@ -62,7 +62,7 @@ class Table(KeyedDataset):
 
     def settings(self) -> Settings:
         """Versioned with the rows, so a rollback restores both."""
-        return read_settings(self.stored.latest())
+        return read_settings(self.latest())
 
     def update_settings(
         self, section: str, changes: Mapping[str, Any], expected: Mapping[str, Any] | None = None

@@ -57,6 +57,8 @@ def assert_whole(table, before):
         expected = dict(row)
         if row["error"]:
             del expected["transient"]  # today's decoders get one try at it
+        if after[name]["fingerprint_technique"] != row["fingerprint_technique"]:  # a run has applied today's label set
+            expected = {column: value for column, value in expected.items() if "technique" not in column}
         by_model = json.loads(expected.pop("model_said") or "{}")
         for column, value in by_model.items():
             label, confidence, _ = column.partition("_confidence")
@@ -72,11 +74,16 @@ def test_reading_shows_it_whole_and_writes_nothing(old, tmp_path):
     before, files, table = stored_rows(old), files_in(old), Table(str(old))
     assert_whole(old, before)
     state = status(table)
-    assert (state.ok, state.error, state.stale, len(state.restore_points)) == (24, 1, NOT_MEASURED, 2)
+    assert (state.ok, state.error, state.stale, len(state.restore_points)) == (
+        24,
+        1,
+        NOT_MEASURED | {"technique": 24},
+        2,
+    )
     assert "shipped" not in (state.models["season"], state.models["aesthetics"])
     assert photoray.Finder(table).top(1, by="aesthetic_rating")["aesthetic_rating"].to_pylist() == [9.5]
     assert export(table, str(tmp_path / "out.parquet"), "subject_predicted = 'animal'") == 1
-    assert photoray.score(tmp_path / "photos", old, dry_run=True).relabeled == 0
+    assert photoray.score(tmp_path / "photos", old, dry_run=True).relabeled == 24  # for `technique`
     assert files_in(old) == files
 
 
@@ -100,9 +107,11 @@ def test_it_is_read_and_migrated_on_s3(old, bucket):
 def test_it_keeps_its_quality_until_its_photos_are_read_and_none_is_encoded_again(old, tmp_path, monkeypatch):
     monkeypatch.setattr(Encoder, "__call__", lambda *_: pytest.fail("a photo was encoded again"))
     before = stored_rows(old)
+    Table(str(old)).upgrade()
+    assert lance.dataset(old).to_table(["changed_at"])[0].null_count == len(before)
+    assert [row["technique"] for row in stored_rows(old).values()] == [row["technique"] for row in before.values()]
     photoray.relabel(old)
     assert_whole(old, before)
-    assert lance.dataset(old).to_table(["changed_at"])[0].null_count == len(before)
     assert rows(old)["chelsea-0.jpg"]["flaws"] is None and status(Table(str(old))).stale == NOT_MEASURED
 
     summary = photoray.score(tmp_path / "photos", old, cluster="none")
@@ -143,7 +152,7 @@ def test_its_restore_points_still_work(old):
     rollback(table)
     cat = rows(old)["chelsea-0.jpg"]
     assert table.is_current() and list(table.settings()["models"]) == ["season"]
-    assert status(table).stale == NOT_MEASURED | {"aesthetics": 24}  # scored by the shipped head of that time
+    assert status(table).stale == NOT_MEASURED | {"aesthetics": 24, "technique": 24}  # by the heads of that time
     assert (cat["aesthetic"], cat["aesthetic_rating"], cat["subject"]) == (pytest.approx(6.3, abs=0.1), 9.5, "floral")
     rollback(table)
     assert_whole(old, before)
@@ -204,3 +213,23 @@ def test_files_that_format_1_may_have_misread_are_encoded_again_and_no_others(ol
     summary = photoray.score(tmp_path / "photos", old, cluster="none")
     assert (len(encoded), summary.planned["retry"]) == (2, 1)
     assert rows(old)["chelsea-0.JXL"]["aesthetic_rating"] == 9.5 and status(Table(str(old))).stale == {}
+
+
+@pytest.mark.parametrize("name", ["sharpness", "flaws", "quality_rating"])
+def test_a_label_set_whose_name_is_now_ours_is_kept_whole_under_a_prefix(old, tmp_path, name):
+    before, dataset = stored_rows(old), lance.dataset(old)
+    dataset.alter_columns(
+        *({"path": p.format("season"), "name": p.format(name)} for p in ("{}", "{}_confidence", "fingerprint_{}"))
+    )
+    dataset.update({"model_said": f"replace(model_said, 'season', '{name}')"})
+    dataset.update_metadata({"photoray.settings": dataset.metadata["photoray.settings"].replace("season", name)})
+    lance.dataset(old / "_photoray/people.lance").update({"column": f"replace(`column`, 'season', '{name}')"})
+
+    assert f"own_{name}" in status(Table(str(old))).models
+    photoray.score(tmp_path / "photos", old)
+    after = rows(old)
+    assert {file: row[f"own_{name}"] for file, row in after.items()} == {f: row["season"] for f, row in before.items()}
+    correct(Table(str(old)), [Correction(before["chelsea-0.jpg"]["uri"], f"own_{name}", "model")])
+    by_model = json.loads(before["chelsea-0.jpg"]["model_said"])["season"]
+    assert (after["chelsea-0.jpg"][f"own_{name}"], rows(old)["chelsea-0.jpg"][f"own_{name}"]) == ("winter", by_model)
+    assert after["chelsea-0.jpg"]["sharpness"] > 0 and after["coffee-0.jpg"]["quality_rating"] == 2

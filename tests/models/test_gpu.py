@@ -163,8 +163,11 @@ def test_a_batch_is_uploaded_and_computed_on_streams_that_outlive_it():
 
 @pytest.mark.slow
 def test_the_command_for_a_gpu_machine_needs_none_of_the_other_dependencies(tmp_path):
-    absent = "boto3 fastapi imagecodecs lance openvino pillow_heif platformdirs pydantic rawpy ray simplejpeg sqlglot"
-    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({absent.split()}))")
+    absent = "boto3 fastapi imagecodecs lance openvino pillow_heif platformdirs pydantic rawpy ray sqlglot"
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import sys; sys.modules.update(dict.fromkeys({absent.split()}))\n"
+        "if 'photoray.archive.decoding.child' not in sys.orig_argv: sys.modules['simplejpeg'] = None"
+    )
     script = Path(__file__).parents[2] / "benchmarks" / "gpu.py"
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     run = subprocess.run(
