@@ -25,6 +25,8 @@ from .sightings import ENCODING, VECTORS, Sightings, appearance_columns
 # Limits on `_distance`. Over 16 photos, a JPEG rewritten as PNG moved by up to 0.08, and a change between int8 and
 # fp32 by up to 0.15. A crop of 2% moved by 0.12 or more, a watermark by 0.18, and a mirror image by 0.21.
 _SAME_ENCODING, _OTHER_ENCODING = 0.11, 0.19
+# Format 1 decoded JPEGs of this size at a smaller scale. Its vectors, which rows keep, are up to 0.114 from today's.
+_SCALED_FROM_SIDE, _OTHER_SCALE = 512, 0.14
 _SHORTLIST_COSINE = 0.95  # between embeddings
 _SHAPE = ["width", "height", "taken_at"]
 
@@ -132,7 +134,9 @@ def unlikeness(rows: pa.Table, others: pa.Table) -> np.ndarray:
     distances = {name: _distance(rows[name], others[name]) for name in VECTORS if name in rows.column_names}
     if "saliency" in distances:  # another encoder fingerprint may mean another saliency model
         distances["saliency"][~same["fingerprint_encoder"]] = np.nan
-    limits = np.where(same["fingerprint_encoder"] & same["runtime"], _SAME_ENCODING, _OTHER_ENCODING)
+    is_large = np.minimum(rows["width"].to_numpy(), rows["height"].to_numpy()) >= _SCALED_FROM_SIDE
+    limits = np.where(is_large, _OTHER_SCALE, _SAME_ENCODING)
+    limits[~(same["fingerprint_encoder"] & same["runtime"])] = _OTHER_ENCODING
     return np.nanmean(list(distances.values()), axis=0) / limits
 
 

@@ -2,11 +2,13 @@
 
 import io
 
+import pyarrow as pa
 import pytest
 from PIL import Image, ImageOps
 
 import photoray
 from photoray.catalog.annotations import Correction, correct, own_ratings, rate
+from photoray.catalog.annotations.recognition import unlikeness
 from photoray.catalog.maintenance import rollback
 from photoray.catalog.table.table import Table
 from pictures import encoded, jpeg, sample, with_comment
@@ -85,3 +87,15 @@ def test_what_is_said_after_an_edit_holds_before_it_too(photos, table):
     assert rows(table)[cat.name]["aesthetic_rating"] == 7
     correct(scored, [Correction(str(cat), "aesthetic", "model")])
     assert own_ratings(scored) == {}
+
+
+@pytest.mark.parametrize(
+    ("height", "distance", "is_same"), [(3000, 0.12, True), (3000, 0.17, False), (400, 0.1, True), (400, 0.12, False)]
+)
+def test_a_large_photo_may_differ_as_much_as_format_1_decoded_it_differently(height, distance, is_same):
+    def row(embedding):
+        vectors = pa.array([embedding], pa.list_(pa.float32(), 2))
+        encoding = {"runtime": ["int8"], "fingerprint_encoder": ["same"]}
+        return pa.table({"width": [4000], "height": [height], "embedding": vectors} | encoding)
+
+    assert (unlikeness(row([1, distance]), row([1, 0]))[0] <= 1) == is_same
