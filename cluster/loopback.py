@@ -69,7 +69,7 @@ def keep_replica_on_node_address() -> None:
     from ray.serve._private import replica
 
     address = f"[{host}]:0" if ":" in host else f"{host}:0"
-    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)
+    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)  # pyright: ignore[reportPrivateImportUsage]
 
 
 def _require_known_version() -> None:

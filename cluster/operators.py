@@ -9,6 +9,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import pyarrow as pa
 import ray
@@ -120,7 +121,7 @@ class _Actor:
             result = worker(row)
             self._journal.end.remote(work, self._name)
             return result
-        if ray.get(self._journal.give_up.remote(work, self._name)) > _MOST_DEATHS_WITHOUT_A_RESULT:
+        if cast(int, ray.get(self._journal.give_up.remote(work, self._name))) > _MOST_DEATHS_WITHOUT_A_RESULT:
             raise self._keep_dying()
         return worker.give_up(row)
 
@@ -132,7 +133,7 @@ class _Actor:
         return self._thread.work
 
     def _begin(self, work: Hashable) -> int:
-        return ray.get(self._journal.begin.remote(work))
+        return cast(int, ray.get(self._journal.begin.remote(work)))
 
     @contextlib.contextmanager
     def _turn(self, alone: bool) -> Iterator[None]:

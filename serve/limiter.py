@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import gc
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -28,6 +28,14 @@ class Admitted:
     size: int = 0  # of their bodies
     closed: bool = False
 
+    @contextlib.contextmanager
+    def place(self) -> Iterator[None]:
+        self.requests += 1
+        try:
+            yield
+        finally:
+            self.requests -= 1
+
     async def drain(self) -> None:
         self.closed = True
         while self.requests:
@@ -47,7 +55,7 @@ class Limiter:
         is_probe = scope["path"] == "/readyz"
         reply = _Reply(send, _PROBE_SECONDS if is_probe else self._limits.request_seconds)
         try:
-            async with reply.timer, self._admit(Request(scope, receive)) as replay:
+            async with reply.timer, self._admit(Request(scope, receive), reply) as replay:
                 await self._app(scope, replay, reply.send)
             # Serve's proxy swallows a cancellation, and says nothing when its replica dies.
             if not reply.started:
@@ -61,7 +69,7 @@ class Limiter:
             await response_to(error)(scope, receive, send)
 
     @contextlib.asynccontextmanager
-    async def _admit(self, request: Request) -> AsyncIterator[Receive]:
+    async def _admit(self, request: Request, reply: "_Reply") -> AsyncIterator[Receive]:
         """Holds a place in the queue and reads the body, which it then gives as one message."""
         queued = not is_open(request.scope)  # probes must pass a full queue, and so may bring no body
         self._check_size(int(request.headers.get("content-length", 0)), queued)
@@ -71,7 +79,8 @@ class Limiter:
             raise Refusal(429, _BUSY)
         chunks: list[bytes] = []
         size = 0
-        self._held.requests += queued
+        if queued:
+            reply.until_sent.enter_context(self._held.place())
         try:
             async for chunk in request.stream():
                 if chunk:  # the stream ends with an empty one, and joining a lone chunk copies nothing
@@ -89,7 +98,7 @@ class Limiter:
 
             yield replay
         finally:
-            self._held.requests -= queued
+            reply.until_sent.close()
             self._held.size -= size
             self._release(size)
 
@@ -112,6 +121,8 @@ class _Reply:
     def __init__(self, send: Send, seconds: float) -> None:
         self._send, self._seconds = send, seconds
         self.timer, self.started, self._dropped = asyncio.timeout(seconds), False, False
+        # Closed with the last part, since the client may ask again before the application has tidied up.
+        self.until_sent = contextlib.ExitStack()
 
     async def send(self, message: Message) -> None:
         self._dropped = self._dropped or _is_serves_own_error(message)
@@ -119,6 +130,8 @@ class _Reply:
             self.started = True
             self.timer.reschedule(asyncio.get_running_loop().time() + self._seconds)
             await self._send(message)
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                self.until_sent.close()
             self.timer.reschedule(None)
 
 

@@ -105,7 +105,7 @@ def _refuse_if_altered(value: Any, kind: pa.DataType) -> None:
     if pa.types.is_integer(kind) and isinstance(value, float | np.floating) and not float(value).is_integer():
         raise ValueError(f"{value} is not a whole number")
     if pa.types.is_list(kind):
-        if isinstance(value, str | bytes | Mapping):
+        if isinstance(value, str | bytes | Mapping | float | np.floating):
             raise TypeError(f"{value!r} is not a list")
         for item in value:
             _refuse_if_altered(item, kind.value_type)

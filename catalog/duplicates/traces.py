@@ -7,7 +7,7 @@ from .alignment import blurred
 from .closeups import Closeup
 from .patches import Patches
 
-_BLOCK_DCT = dct(np.eye(8, dtype=np.float32), axis=0, norm="ortho")
+_BLOCK_DCT = np.asarray(dct(np.eye(8, dtype=np.float32), axis=0, norm="ortho"))
 _FEWEST_BLOCKS = 100
 _BANDING = 1500  # a JPEG this coarse, below quality 80, turns noise into bands that hardly follow it
 _ROUNDING = 1  # how far decoding to 8-bit RGB may move a coefficient

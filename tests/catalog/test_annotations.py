@@ -58,6 +58,7 @@ def test_a_correction_wins_and_survives_relabeling_rollback_and_a_move(scored, p
     assert (after["aesthetic_rating"], after["subject_predicted"], after["subject_corrected_at"]) == (None,) * 3
 
 
+@pytest.mark.slow
 def test_a_new_vocabulary_changes_the_prediction_under_a_correction(scored, photos, table, tmp_path):
     cat, vocabulary = str(photos / "001.jpg"), tmp_path / "pets.yaml"
     vocabulary.write_text("pet: {classes: {cat: a cat, fish: a fish}, threshold: 0.01}")

@@ -16,6 +16,7 @@ def vocabulary(folder, name, classes="day, night"):
     return path
 
 
+@pytest.mark.slow
 def test_a_vocabulary_chosen_during_another_job_covers_that_jobs_photos_too(photos, table, tmp_path):
     photoray.score(photos, table)
     pending = [vocabulary(tmp_path, "second")]
@@ -30,6 +31,7 @@ def test_a_vocabulary_chosen_during_another_job_covers_that_jobs_photos_too(phot
     assert status(Table(str(table))).stale == {}
 
 
+@pytest.mark.slow
 def test_of_choices_made_at_once_all_hold_or_the_later_is_refused(photos, table, tmp_path):
     photoray.score(photos, table)
     scored = Table(str(table))
@@ -41,6 +43,7 @@ def test_of_choices_made_at_once_all_hold_or_the_later_is_refused(photos, table,
     assert status(scored).stale == {"first": 4, "second": 4}
 
 
+@pytest.mark.slow
 def test_status_names_a_column_that_no_model_fills(photos, table, tmp_path):
     photoray.score(photos, table, vocabulary=vocabulary(tmp_path, "lost"))
     lance.dataset(table).update_metadata({"photoray.settings.models.lost": None})

@@ -48,6 +48,7 @@ def test_failures_in_a_row_end_after_the_outage_limit(clock, failure):
     assert 120 < clock.now < 122
 
 
+@pytest.mark.slow
 def test_a_scan_that_breaks_off_goes_on_from_the_same_row(photos, table, monkeypatch):
     score(photos, table)
     stored = Table(str(table))

@@ -46,6 +46,7 @@ def assert_found(table, uris):
     assert snapshot.take([snapshot.row_of(uri) for uri in uris], ["uri"])["uri"].to_pylist() == list(uris)
 
 
+@pytest.mark.slow
 def test_any_mix_of_writes_keeps_one_findable_row_for_each_key(store):
     chance, expected = random.Random(0), dict.fromkeys(rows(range(100), 0)["uri"].to_pylist(), 0)
     for step in range(1, 80):

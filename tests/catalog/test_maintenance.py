@@ -157,6 +157,7 @@ def eventful(tmp_path_factory):
     return root / "table.lance", str(names[2]), traces | {b"7.654"}
 
 
+@pytest.mark.slow
 def test_forgetting_leaves_nothing_of_an_edited_and_renamed_photo_wherever_it_is_killed(eventful, tmp_path):
     original, uri, traces = eventful
     for step in itertools.count():

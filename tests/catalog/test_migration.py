@@ -93,6 +93,7 @@ def test_a_reading_command_leaves_no_copy_of_it_behind(old, tmp_path):
     assert list(scratch.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_it_is_read_and_migrated_on_s3(old, bucket):
     for path in filter(Path.is_file, old.rglob("*")):
         bucket.upload_file(str(path), f"table.lance/{path.relative_to(old)}")

@@ -27,6 +27,7 @@ def test_a_first_run_needs_no_photos_and_says_what_to_do_next(tmp_path):
     assert "12 ok, 0 error, 0 missing" in photoray("status", cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_commands_import_only_what_they_need(photos, table, tmp_path, scorer):
     assert "score" in photoray("--help", env=forbidding(tmp_path, "numpy", "pyarrow")).stdout
     photoray("score", photos, "--table", table, "--device", "cpu", env=forbidding(tmp_path, "torch", "ray"))
@@ -35,6 +36,7 @@ def test_commands_import_only_what_they_need(photos, table, tmp_path, scorer):
     assert json.loads(photoray("status", "--json", env=no_model).stdout)["ok"] == 4
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(archive, table):
     terminal, child = pty.openpty()
     command = [sys.executable, "-m", "photoray", "score", archive[0] / "0[0-7]*", "--table", table]
@@ -54,6 +56,7 @@ def test_top_ranks_and_filters_ok_rows(archive):
     assert [row["uri"] for row in listed] == [row["uri"] for row in ranked if row["width"] > 200][:5]
 
 
+@pytest.mark.slow
 def test_exports_hold_errors_but_not_missing_rows_and_keep_text_as_text(photos, table, tmp_path):
     (photos / "junk.jpg").write_text("junk")
     (tmp_path / "list.csv").write_text("path,id\nphotos/000.jpg,=1+1\n")

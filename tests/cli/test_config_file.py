@@ -14,6 +14,7 @@ def config(tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_a_commands_table_wins_over_shared_keys_and_the_command_line_over_both(archive, config):
     file = config(f'table = "{archive[1]}"\njson = true\nlimit = 5\nworkers = 2\n[top]\nlimit = 3\nBy = "quality"\n')
 

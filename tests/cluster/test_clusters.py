@@ -102,6 +102,7 @@ def test_a_gpu_that_torch_cannot_use_is_left_alone(cluster, photos, archive, tab
     assert len(results(table)) == 4 and results(table).items() <= results(archive[1]).items()
 
 
+@pytest.mark.exhaustive
 def test_a_job_that_stalls_for_a_lost_decoders_blocks_goes_on(cluster, monkeypatch):
     import ray
 

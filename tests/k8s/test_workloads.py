@@ -145,6 +145,7 @@ def test_training(cluster, upload, submit):
     assert f"Saved in {cluster.env['PHOTORAY_OUT']}" in submit("photoray-train")
 
 
+@pytest.mark.exhaustive
 def test_the_nightly_job_labels_new_uploads_and_old_rows(cluster, upload, submit):
     upload(f"{cluster.env['PHOTORAY_SOURCE']}/new.jpg", jpeg(RATED))
     submit("photoray-nightly")
@@ -152,6 +153,7 @@ def test_the_nightly_job_labels_new_uploads_and_old_rows(cluster, upload, submit
     assert len(rows) == RATED + 1 and all(row["tone"] for row in rows)
 
 
+@pytest.mark.exhaustive
 def test_the_service_answers_off_the_head_and_takes_a_new_model_without_dropping_a_request(cluster):
     spec, port = resource("RayService", "photoray")["spec"], free_port()
     config = yaml.safe_load(spec["serveConfigV2"]) | {"http_options": {"host": "127.0.0.1", "port": port}}
@@ -188,6 +190,7 @@ def test_the_service_answers_off_the_head_and_takes_a_new_model_without_dropping
         assert {response.status_code for response in responses} == {200}
 
 
+@pytest.mark.exhaustive
 def test_every_other_command_that_needs_weights_finds_them(cluster, tmp_path):
     """In one process, which spares importing torch for each."""
     photo, env = (

@@ -96,6 +96,7 @@ def test_a_cpu_with_only_avx2_gives_much_the_same_results(photos, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_concurrent_first_runs_compile_once_and_a_damaged_cache_is_rebuilt(photos, tmp_path, monkeypatch):
     monkeypatch.setenv("PHOTORAY_CACHE", str(tmp_path / "cache"))
     with ThreadPoolExecutor(2) as pool:
@@ -113,6 +114,7 @@ def test_concurrent_first_runs_compile_once_and_a_damaged_cache_is_rebuilt(photo
 
 @pytest.mark.parametrize("cache", ["cold", "warm"])
 @pytest.mark.parametrize(("size", "message"), [(None, "holds no"), (11, "damaged"), (WEIGHTS_BYTES, "is not the")])
+@pytest.mark.slow
 def test_an_encoder_that_cannot_be_loaded_is_a_plain_error(scorer, tmp_path, monkeypatch, cache, size, message):
     scorer.score(jpeg(0))
     if cache == "cold":

@@ -111,7 +111,7 @@ def test_a_signal_commits_finished_work_and_leaves_no_process(archive, table, cl
     assert_resumes(archive, table)
 
 
-@both_runners
+@pytest.mark.parametrize("cluster", ["none", pytest.param("local", marks=pytest.mark.exhaustive)])
 def test_a_photo_that_crashes_or_hangs_its_decoder_costs_only_its_own_row(photos, archive, table, tmp_path, cluster):
     for name in ("crash", "hang"):
         (photos / f"{name}.jpg").write_bytes(name.encode() + jpeg(0))

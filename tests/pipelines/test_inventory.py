@@ -59,6 +59,7 @@ def test_a_report_lists_what_the_bucket_itself_does(bucket, file_format):
     assert source.skipped == {"sidecars": 1}
 
 
+@pytest.mark.slow
 def test_a_report_marks_photos_missing_but_undoes_nothing_that_is_newer(bucket, proxy, table):
     for number, name in enumerate(("same", "edited", "deleted later", "deleted before")):
         bucket.put_object(Key=f"photos/{name}.jpg", Body=jpeg(number))

@@ -14,7 +14,7 @@ from pictures import fill, jpeg
 from programs import results, rows
 
 
-@pytest.fixture(params=["none", pytest.param("local", marks=pytest.mark.slow)])
+@pytest.fixture(params=["none", pytest.param("local", marks=[pytest.mark.slow, pytest.mark.exhaustive])])
 def score(request, table):
     if request.param == "local":
         request.getfixturevalue("local_ray")

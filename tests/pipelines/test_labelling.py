@@ -99,6 +99,7 @@ def test_a_stage_that_fails_on_one_photo_costs_only_its_own_columns_and_is_retri
     assert {(row["text_error"], row["has_text"]) for row in rows(table).values()} == {(None, False)}
 
 
+@pytest.mark.exhaustive
 def test_own_pools_on_ray_give_the_same_rows(photos, table, tiny, tmp_path):
     from ray.cluster_utils import Cluster
 

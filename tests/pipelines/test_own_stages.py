@@ -60,6 +60,7 @@ def test_a_stage_does_only_missing_work_and_a_new_version_runs_alone(photos, tab
     assert column(table, "embedding") == before
 
 
+@pytest.mark.slow
 def test_a_run_without_the_stage_keeps_its_columns_and_status_says_what_is_missing(photos, table, tmp_path):
     (file := tmp_path / "mine.py").write_text(
         "import photoray, pathlib, pyarrow as pa\n"

@@ -175,6 +175,7 @@ def test_a_run_that_outlasts_the_grace_period_keeps_the_version_it_reads(photos,
     assert all(tag.startswith("before-") for tag in Table(str(table)).latest().tags.list())
 
 
+@pytest.mark.slow
 def test_any_number_of_photos_of_one_size_are_recognised_by_content(table, tmp_path):
     folder = tmp_path / "bitmaps"
     folder.mkdir()

@@ -18,7 +18,8 @@ def upload(bucket, count):
     return f"{bucket.url}/photos"
 
 
-@pytest.mark.parametrize("cluster", ["none", pytest.param("local", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("cluster", ["none", "local"])
+@pytest.mark.slow
 def test_photos_table_and_model_can_all_live_on_s3(bucket, archive, cluster, other_head, tmp_path):
     source, table = upload(bucket, 4), f"{bucket.url}/table.lance"
     photoray("score", source, "--table", table, "--cluster", cluster)
@@ -34,6 +35,7 @@ def test_photos_table_and_model_can_all_live_on_s3(bucket, archive, cluster, oth
     assert not any(b"001.jpg" in stored.get()["Body"].read() for stored in bucket.objects.filter(Prefix="table"))
 
 
+@pytest.mark.slow
 def test_shards_and_manifests_are_read_from_s3(bucket, photos, table, tmp_path):
     with tarfile.open(tmp_path / "a.tar", "w") as tar:
         tar.add(photos / "003.jpg", "003.jpg")
@@ -47,6 +49,7 @@ def test_shards_and_manifests_are_read_from_s3(bucket, photos, table, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_throttling_is_waited_out_and_cold_objects_are_retried_next_run(bucket, proxy, table):
     source, calls = upload(bucket, 4), itertools.count()
 
@@ -64,6 +67,7 @@ def test_throttling_is_waited_out_and_cold_objects_are_retried_next_run(bucket, 
     assert {row["status"] for row in rows(table).values()} == {"ok"}
 
 
+@pytest.mark.slow
 def test_a_failed_refresh_keeps_the_good_result(bucket, proxy, table):
     source = upload(bucket, 3)
     score(source, table)

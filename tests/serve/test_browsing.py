@@ -90,4 +90,4 @@ def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(client):
             codes.add(case.call_and_validate(headers=bearer(FULL), checks=wanted).status_code)
 
         conforms()
-    assert len(operations) == 12 and {200, 403, 404, 422} <= codes
+    assert len(operations) == 14 and {200, 403, 404, 422} <= codes

@@ -24,6 +24,7 @@ def test_paths_bytes_and_images_give_the_same_result(scorer, photos):
     assert np.linalg.norm(first.embedding) == pytest.approx(1, abs=5e-3)
 
 
+@pytest.mark.slow
 def test_a_result_does_not_depend_on_its_batch_or_thread(scorer):
     together = scorer.score([jpeg(number) for number in range(35)])
     with ThreadPoolExecutor(3) as pool:

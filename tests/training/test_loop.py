@@ -72,6 +72,7 @@ def test_two_workers_on_uneven_shards_equal_one_even_when_a_worker_is_killed(two
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_worker_whose_shard_runs_out_first_does_not_stall_the_other(two_workers):
     history = two_workers.run(job(batch_size=20, validation=examples(1))).history
     assert history[-1]["train_loss"] < history[0]["train_loss"] / 2

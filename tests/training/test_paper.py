@@ -68,6 +68,7 @@ def tiny_recipe(folder, design, **schedule):
     return folder / f"{design}.yaml"
 
 
+@pytest.mark.exhaustive
 def test_one_command_runs_the_exact_paper_recipes(tmp_path):
     data = [*make_ava(tmp_path / "ava", 9), "--fixations", make_cat2000(tmp_path / "cat", 8), "--out", tmp_path / "out"]
     run = photoray("train", "paper", *data, "--epochs", 1, "--from-scratch", "--cluster", "none")
@@ -83,6 +84,7 @@ def test_one_command_runs_the_exact_paper_recipes(tmp_path):
     assert (tmp_path / "out/report.html").exists() and (tmp_path / "out/nima/uniformisation.png").exists()
 
 
+@pytest.mark.exhaustive
 def test_a_saliency_network_streams_from_s3_survives_its_drivers_death_and_seeds_the_second_stream(tmp_path, bucket):
     for file in make_cat2000(tmp_path / "cat", 24).rglob("*.*"):
         bucket.upload_file(file, str(file.relative_to(tmp_path)))

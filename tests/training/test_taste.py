@@ -31,6 +31,7 @@ def liking(count):
     return [LIKING[SCENES[number % len(SCENES)]] for number in range(count)]
 
 
+@pytest.mark.slow
 def test_own_taste_is_learnt_from_stored_vectors_and_rescores_the_archive(archive, table, tmp_path):
     shutil.copytree(archive[1], table)
     ratings, out = write_ratings(tmp_path, liking(96), "lost.jpg,3\n"), tmp_path / "mine"

@@ -111,6 +111,7 @@ def test_each_design_learns_and_is_evaluated_beside_the_baselines(plain, tmp_pat
     assert figures.popitem()[1]["Overall"].value > max(0.75, figures["question only"]["Overall"].value)
 
 
+@pytest.mark.exhaustive
 def test_two_ray_workers_train_an_answerer(plain, tmp_path):
     options = ["--design", "lxmert", "--width", 32, "--epochs", 1, "--workers", 2]
     assert "photoray ask" in photoray("train", "vqa", "--questions", plain, "--out", tmp_path, *options).stdout
