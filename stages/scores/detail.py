@@ -1,5 +1,7 @@
 """Fine detail and exposure: two pixel stages that only measure, and the head that judges."""
 
+from itertools import compress
+
 import numpy as np
 import pyarrow as pa
 
@@ -69,6 +71,6 @@ class Flaws(BuiltIn):
         stored = measured.astype(np.float16).astype(np.float32)
         return {
             **rounded({"sharpness": flaws.sharpness(stored), "noise": stored[:, flaws.FLAWS.index("noisy")]}),
-            "flaws": [np.compress(row, flaws.FLAWS).tolist() for row in flaws.severities(stored) > 0],
+            "flaws": [list(compress(flaws.FLAWS, row)) for row in (flaws.severities(stored) > 0).tolist()],
             flaws.COLUMN: stored,
         }
