@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -79,9 +80,8 @@ class Flow:
             _configure(dataset.context, route, feed.target_bytes)
             _check.set(watchdog.check)
             for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-                assert isinstance(block, pa.Table)
                 stream.finish(pc.list_flatten(block[ROW_ID]).to_numpy())
-                yield block.drop_columns(ROW_ID)
+                yield cast(pa.Table, block).drop_columns(ROW_ID)
                 watchdog.note_result()
 
 
